@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
@@ -26,11 +26,19 @@ RUNNERS: dict[str, type[ScriptRunner]] = {
     "jasmine": JasmineRunner,
 }
 _MANAGERS = ("npm", "yarn", "pnpm", "bun")
+_NO_WRAPPERS = ("eslint", "prettier", "echo", "rm", "rimraf", "tsc", "if", "[", "[[", "command", "which")
 _SEVERAL = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently")
 # `jest`, `node_modules/.bin/_mocha`, `./node_modules/vitest/dist/cli.js`
 _RUNNER = re.compile(
     r"(?:(?:.*/)?_?|.*node_modules/(?=\w+/))(vitest|jest|mocha|ava|jasmine)(?:\.[cm]?js|(?<=\w)/(?:bin|dist)/.*)?"
 )
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")  # NODE_ENV=test
+_COMPUTED = re.compile(r"^PATH=|`|\$(?!\{?NODE_OPTIONS\b(?!:))")  # ROOT=$(pwd)
+_COMMENT = re.compile(r"(^|\s)#.*")  # ava  # all tests
+_STARTS_TESTS = re.compile(rf"{'|'.join(RUNNERS)}|--test\b")  # c8 mocha
+_DEEPEST = 4
+_Command = tuple[tuple[str, ...], dict[str, str]]
+"""Its words and its variables."""
 _TAKES_VALUE = (
     "-c", "--config", "--root", "--rootDir", "--dir", "--project", "--projects", "--selectProjects", "--env",
     "--environment", "--mode", "--pool", "--workspace", "--exclude", "--ignore", "-r", "--require",
@@ -74,7 +82,11 @@ def steps_of(workspace: Workspace, folder: str, script: str, above: tuple[str, .
     above = (*above, f"{folder}:{script}")
     yield from steps_of(workspace, folder, f"pre{script}", above)
     here = folder
-    for words, env in _commands(scripts[script]):
+
+    def read(path: str) -> bytes:
+        return workspace.read(f"{here}/{path}")
+
+    for words, env in _written_out(scripts[script], read, {}):
         if words[0] == "cd" and len(words) > 1:
             here = posixpath.normpath(f"{here}/{words[1]}")
         elif called := _called(words, list(scripts_of(workspace.packages.get(here, {})))):
@@ -87,7 +99,42 @@ def steps_of(workspace: Workspace, folder: str, script: str, above: tuple[str, .
             yield Step(here, words, env, script)
 
 
-def _commands(script: str) -> Iterator[tuple[tuple[str, ...], dict[str, str]]]:
+def _written_out(
+    script: str, read: Callable[[str], bytes], exported: dict[str, str], depth: int = 0
+) -> Iterator[_Command]:
+    """With the shell scripts written out that it sources or that start tests. `exported` is added to."""
+    for words, env in _commands(script):
+        inner = _inner_script(words, read) if depth < _DEEPEST else ""
+        if words[0] == "export":
+            # What a command or the machine decides, as in `$(pwd)` or `$PWD/bin:$PATH`, is not known here.
+            known = (word for word in words[1:] if _ASSIGNMENT.match(word) and not _COMPUTED.search(word))
+            exported.update(map(_assigned, known))
+        elif words[0] in ("source", "."):
+            yield from _written_out(inner, read, exported, depth + 1)
+        elif _STARTS_TESTS.search(inner):
+            yield from _written_out(inner, read, exported | env, depth + 1)
+        elif not (words[0] == "cd" and "$" in "".join(words)):  # cd "$(dirname "$0")/.."
+            yield words, exported | env
+
+
+def _inner_script(words: Sequence[str], read: Callable[[str], bytes]) -> str:
+    is_shell = words[0] in ("sh", "bash", "source", ".")
+    if is_shell and len(words) > 2 and re.fullmatch(r"-\w*c", words[1]):  # bash -ec "ava"
+        return words[2]
+    path = next((word for word in words[is_shell:] if not word.startswith("-")), "")
+    if not (is_shell or path.endswith(".sh")):
+        return ""
+    lines = read(path).decode(errors="replace").replace("\\\n", " ").splitlines()
+    # Line by line, so that a quote in a comment or a here-document spoils no other.
+    return " ; ".join(line for line in (_COMMENT.sub("", line) for line in lines) if any(_commands(line)))
+
+
+def _assigned(word: str) -> tuple[str, str]:
+    name, _, value = word.partition("=")
+    return name, re.sub(r"\$\{?\w+\}?", "", value).strip()  # without $NODE_OPTIONS
+
+
+def _commands(script: str) -> Iterator[_Command]:
     lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     words: list[str] = []
@@ -101,9 +148,8 @@ def _commands(script: str) -> Iterator[tuple[tuple[str, ...], dict[str, str]]]:
             if words:
                 yield tuple(words), env
             words, env = [], {}
-        elif not words and re.match(r"[A-Za-z_]\w*=", token):  # NODE_ENV=test
-            name, _, value = token.partition("=")
-            env[name] = re.sub(r"\$\{?\w+\}?", "", value).strip()  # without $NODE_OPTIONS
+        elif not words and _ASSIGNMENT.match(token):
+            env.update([_assigned(token)])
         elif words or token not in ("cross-env", "env"):
             words.append(token)
 
@@ -127,7 +173,7 @@ def runner_in(step: Step, root: str) -> ScriptRunner | None:
     """The runner that `step` starts, even through a wrapper such as `c8` or `npx`."""
     words, env = list(step.words), dict(step.env)
     folder = posixpath.normpath(f"{root}/{step.folder}")
-    if folder.startswith("..") or words[0] in ("eslint", "prettier", "echo", "rm", "rimraf", "tsc"):
+    if folder.startswith("..") or words[0] in _NO_WRAPPERS:
         return None
     for at, word in enumerate(words):
         if word in ("node", "tsx") and "--test" in words[at:]:

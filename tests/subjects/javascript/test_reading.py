@@ -56,10 +56,20 @@ def workspace(folder, files=None, **manifest):
             {},
         ),
         ({"test": "npm test || eslint --env jest ."}, None, None),
+        ({"test": "export TZ=UTC && jest"}, "jest", {"TZ": "UTC"}),
+        ({"test": "bash -c 'source flags.sh && ava'"}, "ava", {"NODE_OPTIONS": "--import=tsx"}),
+        ({"test": "A=1 ./run.sh"}, "mocha -u tdd spec", {"A": "1", "NODE_OPTIONS": "--import=tsx"}),
+        ({"test": "sh flags.sh && sh -c 'cd docs; make' && ava"}, "ava", {}),
+        ({"test": "sh endless.sh && bash missing.sh"}, None, None),
     ],
 )
 def test_the_runner_that_a_script_starts(tmp_path, scripts, command, env):
-    steps = steps_of(workspace(tmp_path, scripts=scripts), ".", "test")
+    files = {
+        "flags.sh": "# don't edit\nexport NODE_OPTIONS='--import=tsx' ROOT=$(pwd)\nexport PATH=bin:$PATH\n",
+        "run.sh": 'cd "$HERE"\n. ./flags.sh\nwhich jest\nexec mocha -u tdd \\\n  spec "$@"  # or jest\n',
+        "endless.sh": "echo jest; sh endless.sh",
+    }
+    steps = steps_of(workspace(tmp_path, files, scripts=scripts), ".", "test")
     runners = [
         (runner.command().removeprefix("node_modules/.bin/"), runner.env)
         for step in steps
