@@ -102,13 +102,13 @@ def _run(
     with sole_writer(out, observer.note):
         run = open_run(campaign, out, keys, () if submissions is None else selected_tasks(campaign))
         sweep()
-        for line in run.move_damage_aside():
-            observer.note(line)
-        for key, submission in (submissions or {}).items():
-            _take_in(run, key, submission)
-        for key in (key for key in keys if submissions and key not in submissions):
-            _count_as_missing(run, key, campaign)
-        tally, stopped = Tally.of(run), ""
+        tally, stopped = Tally.of(run, run.sound_results(observer.note)), ""
+        if submissions:
+            for key, submission in submissions.items():
+                _take_in(run, key, submission)
+            for key in (key for key in keys if key not in submissions):
+                _count_as_missing(run, key, campaign)
+            tally = Tally.of(run)
         remaining, referee = tally.unfinished(keys), None
         if campaign.layout and campaign.layout.rule:
             from benchlib.campaign.referee import Referee  # the statistics take a second to import

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from benchlib.models.budget import Budget, spent_in
-from benchlib.records.attempts import Key, Receipt, Stop
+from benchlib.records.attempts import Key, Receipt, Result, Stop
 from benchlib.records.grids import GridScope, Stopping
 from benchlib.records.run_folder import RunFolder
 from benchlib.records.verdicts import Verdict
@@ -33,7 +33,8 @@ class Tally:
     _asked_usd: float = field(default=0, init=False, repr=False)
 
     @classmethod
-    def of(cls, run: RunFolder) -> "Tally":
+    def of(cls, run: RunFolder, results: Iterable[Result] | None = None) -> "Tally":
+        """`results` are the run's, if the caller reads them in its own way."""
         tally = cls(
             dict.fromkeys(run.due_keys()),
             offered=frozenset(run.scope.offered),
@@ -41,7 +42,7 @@ class Tally:
             grid=run.scope.grid,
             stopping=run.stopping(),
         )
-        for _, result in run.results():
+        for result in (result for _, result in run.results()) if results is None else results:
             tally.verdicts[result.key] = result.verdict
             if not result.verdict.is_fault:
                 tally._add(result.submission)

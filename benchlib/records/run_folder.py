@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -193,19 +194,28 @@ class RunFolder:
         target.parent.mkdir(parents=True)
         path.rename(target)
 
-    def move_damage_aside(self, *, audits: bool = False) -> Iterator[str]:
-        """Clear the way for damaged attempts, or else `audits`, to be made again. Yields a line for each."""
+    def sound_results(self, say: Callable[[str], None]) -> Iterator[Result]:
+        """The results. On the way, damaged attempts are moved aside, so that they are made again."""
         for attempt in self.attempts():
-            receipt, result = attempt.path / "submission.json", attempt.path / "result.json"
-            if audits:
-                damaged = [path for path in attempt.path.glob("audits/*.json") if _is_damaged(Audit, path)]
-            else:
-                damaged = [result] if _is_damaged(Result, result) else []
-                if _is_damaged(Receipt, receipt) and (damaged or not result.exists()):
-                    damaged = [attempt.path]  # nothing shows any more that the submission is whole
-            for path in damaged:
-                self.move_aside(path)
-                yield f"{path} is damaged, and was moved to superseded/ to be made again"
+            receipt, path = attempt.path / "submission.json", attempt.path / "result.json"
+            with suppress(InputError):
+                if result := _parsed(Result, path):
+                    yield result
+                    continue
+            if _is_damaged(Receipt, receipt):  # nothing shows any more that the submission is whole
+                self._move_damaged(attempt.path, say)
+            elif path.exists():
+                self._move_damaged(path, say)
+
+    def move_damaged_audits(self, say: Callable[[str], None]) -> None:
+        for attempt in self.attempts():
+            for path in list(attempt.path.glob("audits/*.json")):
+                if _is_damaged(Audit, path):
+                    self._move_damaged(path, say)
+
+    def _move_damaged(self, path: Path, say: Callable[[str], None]) -> None:
+        self.move_aside(path)
+        say(f"{path} is damaged, and was moved to superseded/ to be made again")
 
     def superseded(self, key: Key) -> list[AttemptFolder]:
         """Earlier submissions under this key, oldest first."""

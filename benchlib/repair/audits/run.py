@@ -58,8 +58,7 @@ def audit_run(
             f"{run.path}: only repair runs can be audited, and this study is {run.spec.get('study')!r}"
         )
     with sole_writer(run.path, notify):
-        for line in run.move_damage_aside(audits=True):
-            notify(line)
+        run.move_damaged_audits(notify)
         attempts = list(run.results())
         if not attempts:
             raise InputError(f"{run.path}: no attempt has finished yet")
