@@ -14,7 +14,7 @@ from benchlib.transcripts.events import Event, IncompleteTranscriptError
 Json = dict[str, Any]
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 """What a reader raises when a record is not as its format has it."""
-_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")  # "{}\r\n"
+_LINE = re.compile(r"(.*)\n?")  # "{}\n"
 
 
 def text_in(path: Path) -> str:
@@ -46,7 +46,8 @@ def records_in(text: str) -> Iterator[Json]:
     try:
         whole = json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
-        return line_records(line[1] for line in _LINE.finditer(text))
+        lines = _LINE.finditer(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return line_records(line[1] for line in lines)
     return (item for item in (whole if isinstance(whole, list) else [whole]) if isinstance(item, dict))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 from benchlib.transcripts.events import Event
@@ -46,8 +47,13 @@ class Command:
 
     @property
     def program(self) -> str:
-        name = self.words[0].rpartition("/")[2] if self.words else ""
-        return "python" if _INTERPRETER.fullmatch(name) else name
+        return _program_at(self.words[0]) if self.words else ""
+
+
+@lru_cache(maxsize=1024)  # every rule asks for it
+def _program_at(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return "python" if _INTERPRETER.fullmatch(name) else name
 
 
 def script_of(call: Event) -> str | None:
@@ -141,7 +147,7 @@ def commands(script: str, depth: int = 0) -> Iterator[Command]:
             for quoted in _QUOTED.finditer(token) if "$(" in token and depth < 3 else ():
                 for inner in re.findall(r"(?<!\\)\$\(([^()]*)\)", quoted[2] or ""):  # as in `$(pwd)`
                     yield from commands(inner, depth + 1)
-            word = _QUOTED.sub(lambda found: found[1] or found[2] or found[3] or "", token)
+            word = _QUOTED.sub(_unquoted, token)
             if redirect:
                 current.outputs.append(word)
             elif current.words or not (_WRAPPER.fullmatch(word) or word == "export"):
@@ -149,3 +155,7 @@ def commands(script: str, depth: int = 0) -> Iterator[Command]:
             elif "=" in word:
                 current.assigned[word.partition("=")[0]] = word.partition("=")[2]
             redirect = False
+
+
+def _unquoted(found: re.Match[str]) -> str:
+    return found[1] or found[2] or found[3] or ""
