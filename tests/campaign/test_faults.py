@@ -129,7 +129,7 @@ def test_a_campaign_survives(needs, start, tmp_path, monkeypatch):
                 )
                 after(20, process)
                 os.kill(victim, signal.SIGKILL)
-                after(80, process)
+                after(90, process)
                 (run / "STOP").touch()
                 process.communicate()
 

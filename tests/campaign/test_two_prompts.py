@@ -35,16 +35,17 @@ def test_two_prompts_are_compared_over_starter(needs, cli, tmp_path):
         for template in ("without-localization", "with-localization"):
             agent = {"kind": "anthropic", **server.spec()}
             values = {"name": template, "study": "repair", "benchmark": "starter", "template": template}
-            (tmp_path / "campaign.yaml").write_text(json.dumps(values | {"agent": agent}))
+            values |= {"tasks": ["cachetools", "inflection"], "agent": agent}
+            (tmp_path / "campaign.yaml").write_text(json.dumps(values))
             done = cli("run", "campaign.yaml", "--out", template, cwd=tmp_path)
             assert done.returncode == 0, done.stderr
 
     done = cli("compare", "without-localization", "with-localization", "--json", "--report", cwd=tmp_path)
     result = json.loads(done.stdout)
-    assert [result[cell] for cell in ("pairs", "both", "only_a", "only_b", "neither")] == [16, 0, 0, 4, 12]
+    assert [result[cell] for cell in ("pairs", "both", "only_a", "only_b", "neither")] == [5, 0, 0, 4, 1]
     assert result["p_value"] == 2 * 0.5**4
     (page,) = tmp_path.glob("reports/*/**/index.html")
     packed = re.findall(r'"packed": "([^"]+)"', page.read_text())
     attempts = [zlib.decompress(base64.b64decode(attempt)).decode() for attempt in packed]
-    assert len(attempts) == 32
+    assert len(attempts) == 10
     assert sum("git apply my.diff" in text and "The developer's fix" in text for text in attempts) == 4

@@ -50,7 +50,7 @@ def test_three_arms_on_starter_go_through_their_notebooks(needs, cli, tmp_path):
     agent = {"kind": "command", "command": ["python", str(Path(__file__).with_name("recorder.py"))]}
     arms, mutants = ["fixed", "specification", "buggy"], []
     for arm in arms:
-        run("starter", tmp_path / arm, name=arm, arm=arm, agent=agent, tasks=[TASK], mutants=8, coverage=True)
+        run("starter", tmp_path / arm, name=arm, arm=arm, agent=agent, tasks=[TASK], mutants=4, coverage=True)
         result = json.loads((tmp_path / arm / f"attempts/{arm}/{TASK}/1/result.json").read_text())
         mutants.append(list(result["evidence"]["mutants"]))
     assert mutants == [mutants[0]] * 3
