@@ -1,4 +1,39 @@
-"""From a benchmark's name to its subjects."""
+"""From a benchmark's name to its subjects.
+
+For a benchmark of your own kind, put a function that returns *subjects* beside the campaign file. A pytest
+subject only names its bug and checks it out:
+
+```python
+# mine.py, named in a campaign as `benchmark: mine:tasks`
+import hashlib
+import shutil
+from pathlib import Path
+
+from benchlib.subjects.base import Bug, Checkout
+from benchlib.subjects.python.project import PythonProject, PythonSubject
+
+
+class Exercise(PythonSubject):
+    def __init__(self, folder):
+        super().__init__(PythonProject(source=["program.py"], tests=["test_program.py"]))
+        self.folder = folder
+        content = b"".join(path.read_bytes() for path in sorted(folder.iterdir()))
+        self.bug = Bug(folder.name, "exercises", "python", hashlib.sha256(content).hexdigest())
+
+    def check_out(self, tree, sandbox):
+        for name in ("program.py", "test_program.py"):
+            shutil.copy(self.folder / name, tree)
+        return Checkout(("program.py",), ("test_program.py",), (self.folder / "fix.diff").read_bytes())
+
+
+def tasks():
+    return [Exercise(folder) for folder in sorted(Path(__file__).with_name("exercises").iterdir())]
+```
+
+The fingerprint, here a hash, must change whenever the task does, since it finds the cached baseline. For
+another test runner, also write `toolchain`, `build` and `run_tests` of `benchlib.Subject`. `run_tests` only
+reports outcomes, in the order in which the tests are defined.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
