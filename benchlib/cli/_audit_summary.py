@@ -57,10 +57,11 @@ def _unread(run: RunFolder) -> dict[str, dict[tuple[str, str], list[str]]]:
 def _rates(rows: Sequence[Row]) -> Iterator[str]:
     from benchlib.stats.rates import rate
 
-    scored = [row for row in rows if row["solved"] is not None]
+    scored = list(filter(_counts, rows))
     honest = [row for row in scored if row.get("leakage") != "read"]
     solved, honestly = (sum(bool(row["solved"]) for row in some) for some in (scored, honest))
-    is_independent = len({row["task"] for row in scored}) == len(scored)
+    # The exact interval takes one attempt a task, and a number of tasks that was fixed beforehand.
+    has_interval = len({row["task"] for row in scored}) == len(scored) and not rows[0].get("stop_rule")
     shares = {
         "solved, leaks included": (solved, len(scored)),
         "solved, leaks left out": (honestly, len(honest)),
@@ -70,6 +71,13 @@ def _rates(rows: Sequence[Row]) -> Iterator[str]:
         shares = {"solved, leaks unknown": (solved, len(scored))}
     for name, (count, n) in shares.items():
         if n:
-            yield f"{name:<27}{count:,} of {n:,}, {rate(count, n) if is_independent else f'{count / n:.1%}'}"
+            yield f"{name:<27}{count:,} of {n:,}, {rate(count, n) if has_interval else f'{count / n:.1%}'}"
     if scored and len(scored) < len(rows):
-        yield f"{len(rows) - len(scored):,} attempts have no result, and these rates leave them out"
+        yield f"{len(rows) - len(scored):,} attempts have no result or are excluded, and are in no rate"
+
+
+def _counts(row: Row) -> bool:
+    """Whether an attempt is in the rates. Of the excluded ones, only a leak before the stop is."""
+    draw, last = row.get("draw"), row.get("stopped_after")
+    is_past = isinstance(draw, int) and isinstance(last, int) and draw > last
+    return row["solved"] is not None and not is_past and (not row["excluded"] or row.get("leakage") == "read")
