@@ -1,4 +1,4 @@
-"""Options that the commands for mining, harvesting and discovery share."""
+"""Options that several commands share."""
 
 import sys
 from dataclasses import dataclass
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from benchlib.mining.reference import Manifest
     from benchlib.models.asking import CostEstimate
 
-Flag = Annotated[bool, Parameter(negative=())]
-Texts = Annotated[tuple[str, ...], Parameter(negative=())]
+Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
+Texts = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
 Budget = Annotated[float | None, Parameter(validator=validators.Number(gt=0))]
 Positive = Annotated[int, Parameter(validator=validators.Number(gt=0))]
 

@@ -4,10 +4,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from benchlib.cli._options import Flag
 from benchlib.cli.view import invitation
 from benchlib.records.errors import InputError
-
-Flag = Annotated[bool, Parameter(negative="")]
 
 
 def audit(

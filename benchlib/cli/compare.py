@@ -2,13 +2,13 @@
 
 import json as json_module
 import shlex
-import sys
 from pathlib import Path
 from typing import Any, Literal
 
-from benchlib.cli._reports import build_report
+from benchlib.cli._options import Flag
+from benchlib.cli._reports import build_report, check_seed, read_options
 from benchlib.cli.results import Reading, printed_notes
-from benchlib.cli.summary import Flag, Question
+from benchlib.cli.summary import Question
 from benchlib.records.errors import InputError
 
 
@@ -53,14 +53,13 @@ def compare(
     from benchlib.tables.api import task_groups
     from benchlib.tables.sources import campaigns, read_each
 
-    if seed < 0:
-        raise InputError("--seed cannot be negative")
+    check_seed(seed)
     if margin is not None and not (sequential and 0 < margin < 1):
         raise InputError("--margin goes with --sequential, and is a fraction: 0.02 is 2 points")
     if sequential and resample == "project":
         raise InputError("--sequential takes tasks as independent, so it cannot go with --resample project")
     report = report or out is not None
-    sources, reading = [a, *b], options.model_dump(mode="json", exclude_defaults=True) if options else {}
+    sources, reading = [a, *b], read_options(options)
     parameters: dict[str, Any] = {"read_options": reading, "resample": resample, "seed": seed}
     asked = question or Question()
     parameters |= asked.keywords()
@@ -89,7 +88,7 @@ def compare(
         title = f"Leaderboard of {len(names)} campaigns"
         folder = "-".join(["leaderboard", *dict.fromkeys(Path(source).stem for source in sources)])
         parameters |= {"title": title, "sources": sources}
-        print(f"Report: {build_report('leaderboard', parameters, folder, command='compare', out=out)}")
+        build_report("leaderboard", parameters, folder, command="compare", out=out, as_json=False)
         return
     if len(sources) == 1:
         tables = [tables[0][tables[0]["campaign"] == name] for name in names]
@@ -108,8 +107,7 @@ def compare(
         if sequential:
             notebook, parameters = "early_stopping", replayed
         parameters["title"] = f"{names[0]} against {names[1]}"
-        page = build_report(notebook, parameters, "-vs-".join(names), command="compare", out=out)
-        print(f"Report: {page}", file=sys.stderr if json else sys.stdout)
+        build_report(notebook, parameters, "-vs-".join(names), command="compare", out=out, as_json=json)
 
 
 def _too_many(sources: list[str], found: list[tuple[str, str]]) -> str:

@@ -1,23 +1,18 @@
 """`benchlib factorial`: the effects and interactions of a grid's factors."""
 
-import json as json_module
-import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from cyclopts import Parameter
-
-from benchlib.cli._reports import build_report
+from benchlib.cli._options import Flag, Texts
+from benchlib.cli._reports import build_report, check_seed, print_result, read_options, report_name
 from benchlib.cli.results import Reading, printed_notes
-from benchlib.cli.summary import Flag, report_name
-from benchlib.records.errors import InputError
 
 
 def factorial(
     source: str,
     /,
     *more: str,
-    factor: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
+    factor: Texts = (),
     score: str | None = None,
     json: Flag = False,
     report: Flag = False,
@@ -51,13 +46,12 @@ def factorial(
     """
     from benchlib.tables import factor_api
 
-    if seed < 0:
-        raise InputError("--seed cannot be negative")
-    reading = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+    check_seed(seed)
+    reading = read_options(options)
     question: dict[str, Any] = {"factors": list(factor), "score": score, "resample": resample, "seed": seed}
     with printed_notes():
         result = factor_api.factorial(source, *more, **question, **reading)
-    print(json_module.dumps(result.to_dict(), indent=2) if json else result, flush=True)
+    print_result(result, as_json=json)
     if report or out:
         sources = [source, *more]
         given = {
@@ -65,5 +59,6 @@ def factorial(
             "sources": sources,
             "read_options": reading,
         }
-        page = build_report("factorial", question | given, report_name(sources), command="factorial", out=out)
-        print(f"Report: {page}", file=sys.stderr if json else sys.stdout)
+        build_report(
+            "factorial", question | given, report_name(sources), command="factorial", out=out, as_json=json
+        )

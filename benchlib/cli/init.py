@@ -3,12 +3,11 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
+from benchlib.cli._options import Flag
 
 
-def init(folder: Path, /, *, latex: Annotated[bool, Parameter(negative=())] = False) -> None:
+def init(folder: Path, /, *, latex: Flag = False) -> None:
     """Write a working study: notebooks, parameters, data and paper. No existing file is changed.
 
     Parameters

@@ -1,23 +1,18 @@
 """`benchlib labels`: a taxonomy of one's own labels."""
 
-import json as json_module
-import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from cyclopts import Parameter
-
-from benchlib.cli._reports import build_report
+from benchlib.cli._options import Flag, Texts
+from benchlib.cli._reports import build_report, print_result, read_options
 from benchlib.cli.results import Reading, printed_notes
-
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 
 
 def labels(
     items: str,
     /,
     *results: str,
-    label_column: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
+    label_column: Texts = (),
     item_column: str | None = None,
     separator: str | None = None,
     codes: str | None = None,
@@ -63,7 +58,7 @@ def labels(
     """
     from benchlib.tables.label_api import labels as study
 
-    reading = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+    reading = read_options(options)
     layout: dict[str, Any] = {
         "label_columns": list(label_column), "item_column": item_column, "separator": separator,
         "codes": codes, "at": at, "population": population, "against": against,
@@ -71,7 +66,7 @@ def labels(
     }  # fmt: skip
     with printed_notes():
         result = study(items, *results, **layout, **reading)
-    print(json_module.dumps(result.to_dict(), indent=2) if json else result, flush=True)
+    print_result(result, as_json=json)
     if report or out:
         name = Path(items).stem
         given = {
@@ -80,5 +75,4 @@ def labels(
             "results": results,
             "read_options": reading,
         }
-        page = build_report("labels", layout | given, name, command="labels", out=out)
-        print(f"Report: {page}", file=sys.stderr if json else sys.stdout)
+        build_report("labels", layout | given, name, command="labels", out=out, as_json=json)

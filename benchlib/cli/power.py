@@ -1,16 +1,14 @@
 """`benchlib power`: the tasks and trials that a comparison needs."""
 
-import json as json_module
 import math
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from benchlib.cli._reports import build_report
+from benchlib.cli._options import Flag
+from benchlib.cli._reports import build_report, print_result, read_options, report_name
 from benchlib.cli.results import Reading, printed_notes
-from benchlib.cli.summary import Flag, report_name
 from benchlib.records.errors import InputError
 
 
@@ -69,13 +67,12 @@ def power(
         result = plan_sample_size(basis, gap, trials=trials, power=chance, alpha=level)
     except DataError as error:
         raise InputError(f"{', '.join(pilot)}: {error}" if pilot else str(error)) from error
-    print(json_module.dumps(result.to_dict(), indent=2) if json else result, flush=True)
+    print_result(result, as_json=json)
     if report:
-        reading = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+        reading = read_options(options)
         parameters = {"sources": pilot, "read_options": reading, "difference": gap, "trials": trials}
         parameters |= {"power": chance, "alpha": level}
-        page = build_report("power", parameters, report_name(pilot), command="power", out=out)
-        print(f"Report: {page}", file=sys.stderr if json else sys.stdout)
+        build_report("power", parameters, report_name(pilot), command="power", out=out, as_json=json)
 
 
 def _fraction(flag: str, text: str) -> float:

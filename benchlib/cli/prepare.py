@@ -1,6 +1,6 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -43,28 +43,19 @@ def prepare(
 
     from benchlib.campaign.ahead import build_ahead
     from benchlib.campaign.campaign import Campaign
-    from benchlib.campaign.spec import located
+    from benchlib.cli._benchmarks import campaign_keys, reference_campaign
     from benchlib.cli._progress import printable
-    from benchlib.cli.verify import _likely_study
-    from benchlib.records.settings import read_yaml
     from benchlib.sandbox.folders import cache_root
 
-    given: dict[str, Any] = {"tasks": tasks, "sandbox": sandbox, "workers": workers}
-    given |= {"clones": clones and clones.resolve(), "environments": environments and environments.resolve()}
-    given = {key: value for key, value in given.items() if value is not None}
+    given = campaign_keys(
+        tasks=tasks, sandbox=sandbox, workers=workers, clones=clones, environments=environments
+    )
     if campaign.lower().endswith((".yaml", ".yml")):
         if settings:
             raise InputError(f"--settings goes with a benchmark. Put those keys into {campaign}.")
         loaded = Campaign.read(Path(campaign), None, **given)
     else:
-        values = {
-            "study": _likely_study(campaign, None),
-            **(read_yaml(settings) if settings else {}),
-            **given,
-        }
-        values |= {"name": "reference", "benchmark": located(campaign, Path.cwd())}
-        values |= {"agent": {"kind": "reference"}}
-        loaded = Campaign(values, settings.parent if settings else Path.cwd(), settings or "the command line")
+        loaded = reference_campaign(campaign, settings, given)
     found = []
     with closing(build_ahead(loaded)) as results:
         for each in results:

@@ -4,16 +4,14 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from cyclopts import Parameter
-
+from benchlib.cli._options import Flag
 from benchlib.records.errors import InputError
 
 if TYPE_CHECKING:
     from benchlib.report.summary import BuildSummary
 
-Flag = Annotated[bool, Parameter(negative=())]
 _MOST_DIFFERENCES = 20
 
 

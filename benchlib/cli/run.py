@@ -1,9 +1,7 @@
 import threading
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
+from benchlib.cli._options import Flag
 from benchlib.records.errors import InputError
 
 
@@ -14,7 +12,7 @@ def run(
     out: Path | None = None,
     workers: int | None = None,
     sandbox: str | None = None,
-    dry_run: Annotated[bool, Parameter(negative="")] = False,
+    dry_run: Flag = False,
 ) -> int:
     """Run or resume a campaign, or with `vary` a grid of them.
 

@@ -1,16 +1,13 @@
 """`benchlib spotcheck draw` and `rate`."""
 
-import json as json_module
 import shlex
-import sys
 from pathlib import Path
 
 from cyclopts import App
 
-from benchlib.cli._options import Positive
-from benchlib.cli._reports import build_report
+from benchlib.cli._options import Flag, Positive
+from benchlib.cli._reports import build_report, print_result, read_options, report_name
 from benchlib.cli.results import Reading, printed_notes
-from benchlib.cli.summary import Flag, report_name
 
 spotcheck = App(name="spotcheck", help="Have people label a sample of verdicts, and correct the rate by it.")
 
@@ -43,7 +40,7 @@ def draw(
     """
     from benchlib.tables.label_sheets import draw_sheet
 
-    reading = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+    reading = read_options(options)
     with printed_notes():
         rows = draw_sheet(source, out, size=size, accepted_only=accepted_only, seed=seed, **reading)
     print(f"{out}: {rows:,} to label. From the top down, fill the column `label` with yes, no or unsure.")
@@ -78,11 +75,12 @@ def rate(
     """
     from benchlib.tables.label_sheets import spot_check
 
-    reading = options.model_dump(mode="json", exclude_defaults=True) if options else {}
+    reading = read_options(options)
     with printed_notes():
         result = spot_check(source, *sheets, **reading)
-    print(json_module.dumps(result.to_dict(), indent=2) if json else result, flush=True)
+    print_result(result, as_json=json)
     if report or out:
         parameters = {"source": source, "sheets": sheets, "read_options": reading}
-        page = build_report("spot_check", parameters, report_name([source]), command="spotcheck", out=out)
-        print(f"Report: {page}", file=sys.stderr if json else sys.stdout)
+        build_report(
+            "spot_check", parameters, report_name([source]), command="spotcheck", out=out, as_json=json
+        )

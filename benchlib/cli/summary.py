@@ -1,19 +1,16 @@
 """`benchlib summary`: rates, pass@k, costs and ranks of one system or many."""
 
-import json as json_module
 import sys
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from benchlib.cli._reports import build_report
+from benchlib.cli._options import Flag, Texts
+from benchlib.cli._reports import build_report, check_seed, print_result, read_options, report_name
 from benchlib.cli.results import Reading, printed_notes
-from benchlib.records.errors import InputError
 
-Flag = Annotated[bool, Parameter(negative="", show_default=False)]
 Amounts = Annotated[tuple[float, ...], Parameter(negative="", show_default=False)]
 _MANY_SYSTEMS = 40
 
@@ -36,7 +33,7 @@ class Question:
     """
 
     by: str | None = None
-    cut: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = ()
+    cut: Texts = ()
     bins: int | None = None
     score: str | None = None
 
@@ -87,13 +84,9 @@ def summary(
     from benchlib.tables.api import task_groups
     from benchlib.tables.sources import campaigns, read_all
 
-    if seed < 0:
-        raise InputError("--seed cannot be negative")
-    sources, reading = (
-        [source, *more],
-        options.model_dump(mode="json", exclude_defaults=True) if options else {},
-    )
-    asked, score = question or Question(), question.score if question else None
+    check_seed(seed)
+    sources, reading = [source, *more], read_options(options)
+    asked = question or Question()
     settings: dict[str, Any] = {
         "budgets": budget,
         "time_budgets": time_budget,
@@ -109,19 +102,15 @@ def summary(
             f"Testing the {len(names) * (len(names) - 1) // 2:,} pairs of {len(names):,} systems...",
             file=sys.stderr,
         )
-    result = summarise(table, groups=groups, score=score, **settings)
+    result = summarise(table, groups=groups, score=asked.score, **settings)
     if many:
         print("Working out each system's intervals, costs and variance...", file=sys.stderr)
-    print(json_module.dumps(result.to_dict(), indent=None if many else 2) if json else result, flush=True)
+    print_result(result, as_json=json, indent=None if many else 2)
     if report or out:
         title = f"Leaderboard of {len(names)} campaigns" if len(names) > 1 else f"Summary of {names[0]}"
         parameters = (
             settings | asked.keywords() | {"title": title, "sources": sources, "read_options": reading}
         )
-        page = build_report("leaderboard", parameters, report_name(sources), command="summary", out=out)
-        print(f"Report: {page}", file=sys.stderr if json else sys.stdout)
-
-
-def report_name(sources: Sequence[str]) -> str:
-    names = (f"{Path(path).stem}-{name}" for path, _, name in (each.partition("::") for each in sources))
-    return "-".join(dict.fromkeys(name.rstrip("-") for name in names))
+        build_report(
+            "leaderboard", parameters, report_name(sources), command="summary", out=out, as_json=json
+        )

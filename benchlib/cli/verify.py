@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -64,42 +64,20 @@ def verify(
     images
         For SWE-bench's rows: run each in its official Docker image.
     """
-    from benchlib.campaign.campaign import Campaign
     from benchlib.campaign.runner import verify_predictions
-    from benchlib.campaign.spec import located
+    from benchlib.cli._benchmarks import campaign_keys, reference_campaign
     from benchlib.cli._progress import conclude, watching
-    from benchlib.records.settings import read_yaml
 
     source = None if predictions == "reference" else Path(predictions)
     if source and not source.exists():
         raise InputError(f"{source}: no such file or folder")
-    values: dict[str, Any] = {"study": _likely_study(benchmark, source)}
-    values |= read_yaml(settings) if settings else {}
-    given: dict[str, Any] = {
-        "study": study,
-        "tasks": tasks,
-        "sandbox": sandbox,
-        "workers": workers,
-        "edits": edits,
-    }
-    given |= {"repeats": repeats, "wider_suite": wider_suite or None, "images": images or None}
-    given |= {"clones": clones and clones.resolve(), "environments": environments and environments.resolve()}
-    values |= {key: value for key, value in given.items() if value is not None}
-    benchmark = located(benchmark, Path.cwd())
-    values |= {"name": "reference", "benchmark": benchmark, "agent": {"kind": "reference"}}
-    campaign = Campaign(
-        values, settings.parent if settings else Path.cwd(), settings or "the command line", out
-    )
+    given = campaign_keys(
+        study=study, tasks=tasks, sandbox=sandbox, workers=workers, edits=edits, repeats=repeats,
+        wider_suite=wider_suite or None, images=images or None, clones=clones, environments=environments,
+    )  # fmt: skip
+    campaign = reference_campaign(benchmark, settings, given, predictions=source, out=out)
     with watching() as observer:
         ending = verify_predictions(
             campaign, source, out, observer=observer, missing_is_unsolved=missing == "unsolved"
         )
     return conclude(ending, out)
-
-
-def _likely_study(benchmark: str, predictions: Path | None) -> str:
-    if benchmark == "silent":
-        return "silent"
-    if any(found for inside in ("", "*/") for found in Path(benchmark).glob(f"{inside}bugs.jsonl")):
-        return "discovery"
-    return "testgen" if predictions and predictions.is_dir() else "repair"
