@@ -3,14 +3,13 @@
 Put `@draw.register` on a function of this package whose first parameter is annotated with the result's class.
 """
 
-import importlib
-import pkgutil
 from functools import singledispatch
 from typing import Any
 
 from matplotlib.axes import Axes
 
 import benchlib.plots
+from benchlib.records.plugins import modules_of
 
 __all__ = ["draw", "plot"]
 
@@ -22,6 +21,5 @@ def draw(result: object, **options: Any) -> Axes:
 
 def plot(result: object, **options: Any) -> Axes:
     """Draw a result's usual figure."""
-    for module in pkgutil.iter_modules(benchlib.plots.__path__, "benchlib.plots."):
-        importlib.import_module(module.name)  # each registers its figures
+    modules_of(benchlib.plots)  # each registers its figures as it is imported
     return draw(result, **options)

@@ -31,8 +31,8 @@ from typing import Any, Literal, Self, TypeVar
 
 from pydantic import field_validator, model_validator
 
-from benchlib.records.files import read_text
 from benchlib.records.settings import Settings, read_yaml, validated
+from benchlib.records.typed_yaml import is_blank
 
 __all__ = ["FILE", "VENUES", "System", "Theme", "Venue", "current", "font_files", "override", "theme_of"]
 
@@ -222,9 +222,7 @@ def _version(file: Path) -> tuple[int, int] | None:
 
 
 def _read(file: Path, version: tuple[int, int] | None) -> Theme:
-    lines = read_text(file).splitlines() if version else []
-    is_blank = all(line.strip() in ("", "---") or line.lstrip().startswith("#") for line in lines)
-    return Theme() if is_blank else validated(Theme, read_yaml(file), file)
+    return validated(Theme, read_yaml(file), file) if version and not is_blank(file) else Theme()
 
 
 @lru_cache(maxsize=1)

@@ -44,6 +44,12 @@ class Node:
         return [node.value() for node in self.content] if isinstance(self.content, list) else self.content
 
 
+def is_blank(path: Path) -> bool:
+    """Whether the file holds nothing but comments and `---`. `load` refuses such a file."""
+    lines = (line.strip() for line in read_text(path).splitlines())
+    return all(line in ("", "---") or line.startswith("#") for line in lines)
+
+
 def load(path: Path) -> Node:
     text = read_text(path, MAX_BYTES)
     # Web pages and word processors hand out no-break spaces where YAML needs plain ones.

@@ -29,11 +29,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchlib.records.errors import HarnessError, InputError
-from benchlib.report import latex
 from benchlib.report.content import Content
 from benchlib.report.fingerprints import code_digest, digest, files_in, located
 from benchlib.report.folder import OTHER_REPORTS, ReportJob, jobs_in, select
-from benchlib.report.outputs import locked, numbers_text, read_numbers, remove_files, write
+from benchlib.report.outputs import locked, read_numbers, remove_files, write, write_numbers
 from benchlib.report.summary import BuildSummary
 
 if TYPE_CHECKING:
@@ -219,11 +218,9 @@ class _Build:
 
     def write_numbers(self) -> None:
         current = {job.name: self.contents[job.name] for job in self.jobs if job.name in self.contents}
-        fresh = {name: content for name, content in current.items() if name not in self.summary.stale}
-        for name in current.keys() - fresh.keys():
+        for name in current.keys() & self.summary.stale:
             current[name] = Content(**{**current[name], "stale": True})
-        write(self.out / "figures/numbers.json", numbers_text(current))
-        write(self.out / "figures/numbers.tex", latex.macros(fresh))
+        write_numbers(self.out / "figures", current)
 
     def write_index(self) -> None:
         from benchlib.report.index import index_page

@@ -38,6 +38,10 @@ def record_of(output: Mapping[str, Any]) -> dict[str, Any]:
     return dict(output.get("metadata", {}).get("benchlib", {}))
 
 
+def records_in(cells: Sequence[Any]) -> list[dict[str, Any]]:
+    return [record for cell in cells for output in cell.get("outputs", []) if (record := record_of(output))]
+
+
 def linked_images(cells: Sequence[Any]) -> Iterator[str]:
     for cell in cells:
         if cell.cell_type == "markdown":

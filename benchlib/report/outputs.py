@@ -11,6 +11,7 @@ from typing import Any, cast
 from filelock import FileLock, Timeout
 
 from benchlib.records.files import write_atomic
+from benchlib.report import latex
 from benchlib.report.content import Content, Fit, Number
 from benchlib.report.folder import file_name
 
@@ -63,6 +64,13 @@ def read_numbers(figures: Path) -> dict[str, Content]:
         }
     except (OSError, ValueError, AttributeError):
         return {}
+
+
+def write_numbers(figures: Path, reports: Mapping[str, Content], *, has_subfolders: bool = True) -> None:
+    """numbers.json and numbers.tex. A report that is marked `stale` gets no macros."""
+    fresh = {name: content for name, content in reports.items() if "stale" not in content}
+    write(figures / "numbers.json", numbers_text(reports))
+    write(figures / "numbers.tex", latex.macros(fresh, has_subfolders=has_subfolders))
 
 
 def numbers_text(reports: Mapping[str, Content]) -> str:

@@ -32,6 +32,7 @@ from benchlib.report.cells import (
     picture,
     prose,
     record_of,
+    records_in,
     visible,
     without_notes,
 )
@@ -57,7 +58,7 @@ def report_page(
     study: Path,
     has_index: bool,
 ) -> str:
-    records = [record_of(output) for cell in cells for output in cell.get("outputs", [])]
+    records = records_in(cells)
     shown, subtitle = visible(cells), ""
     for cell in shown:
         if cell.cell_type == "markdown":

@@ -21,12 +21,11 @@ from typing import Any
 import psutil
 from IPython.core.getipython import get_ipython
 
-from benchlib.report import latex
 from benchlib.report.content import Content, collect
-from benchlib.report.exports import table_files
 from benchlib.report.folder import file_name, find_study_folder, jobs_in
-from benchlib.report.outputs import locked, numbers_text, read_numbers, remove_files, write
+from benchlib.report.outputs import locked, read_numbers, remove_files, write, write_numbers
 from benchlib.report.recipe import read_notebook
+from benchlib.report.tabulating import table_files
 
 _OTHER_PARAMETERS = ("parameters", "parameters_raw", "parameters_yaml", "parameters_base64")
 
@@ -45,9 +44,7 @@ class PlainRun:
         self._study, self._notebook, self._name, self._is_report = study, notebook, name, is_report
         self._folder = study / "figures" / name
         self._numbers = self._folder.parent if is_report else self._folder
-        self._last_cell = [code.strip() for code in read_notebook(name, notebook, {}).code() if code.strip()][
-            -1
-        ]
+        *_, self._last_cell = filter(None, map(str.strip, read_notebook(name, notebook, {}).code()))
         self._replace(None, {})  # so that a run that fails leaves no old result
 
     def after_cell(self, result: Any) -> None:
@@ -68,9 +65,7 @@ class PlainRun:
             contents |= {self._name: content} if content else {}
             order = [job.name for job in jobs_in(self._study)]
             ordered = {name: contents[name] for name in [*order, *contents] if name in contents}
-            fresh = {name: each for name, each in ordered.items() if "stale" not in each}
-            write(self._numbers / "numbers.json", numbers_text(ordered))
-            write(self._numbers / "numbers.tex", latex.macros(fresh))
+            write_numbers(self._numbers, ordered)
 
 
 @cache

@@ -1,15 +1,15 @@
 """A notebook with its parameters, read and checked before anything runs."""
 
 import ast
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from benchlib.records.errors import InputError, suggestion
-from benchlib.records.files import read_json, read_text
+from benchlib.records.files import read_json
 from benchlib.records.settings import read_yaml
+from benchlib.records.typed_yaml import is_blank
 from benchlib.report.fingerprints import digest
 from benchlib.report.folder import ReportJob
 
@@ -84,8 +84,8 @@ def _unlike(value: Any, default: Any, *, may_be_empty: bool = False) -> str | No
 def recipe_for(job: ReportJob, study: Path) -> Recipe:
     sources = {file.as_posix(): digest(study / file) for file in (job.notebook, job.parameter_file)}
     recipe, file = read_notebook(job.name, study / job.notebook, sources), study / job.parameter_file
-    blank = not re.search(r"^\s*(?!#|---\s*$)\S", read_text(file), re.MULTILINE)
-    return recipe.given({} if blank else read_yaml(file, like=recipe.defaults), place=str(job.parameter_file))
+    parameters = {} if is_blank(file) else read_yaml(file, like=recipe.defaults)
+    return recipe.given(parameters, place=str(job.parameter_file))
 
 
 def read_notebook(name: str, notebook: Path, sources: Mapping[str, str | None]) -> Recipe:

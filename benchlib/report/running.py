@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchlib.plots import theme
-from benchlib.report.cells import linked_images, notes_in, record_of
+from benchlib.report.cells import linked_images, notes_in, records_in
 from benchlib.report.content import Content, collect
-from benchlib.report.exports import table_files
 from benchlib.report.fingerprints import PACKAGE, digest
 from benchlib.report.kernels import Kernels
 from benchlib.report.pages import report_page
 from benchlib.report.recipe import Recipe, texts_in
+from benchlib.report.tabulating import table_files
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,7 @@ def run(recipe: Recipe, kernels: Kernels, study: Path, *, has_index: bool) -> Bu
     sources: dict[str, str | None] = dict(_named_inputs(recipe, study))
     themed = {theme.FILE.as_posix(): digest(study / theme.FILE)}  # also if absent, so that adding one counts
     cells = kernels.execute(recipe, folder)
-    records = [
-        record for cell in cells for output in cell.get("outputs", []) if (record := record_of(output))
-    ]
-    content = collect(recipe.name, recipe.notebook.stem, records)
+    content = collect(recipe.name, recipe.notebook.stem, records_in(cells))
     sources |= content["inputs"]
     read = {json.loads(line) for line in (folder / "read.jsonl").read_text().splitlines()}
     known = {Path(os.path.normpath(study / name)) for name in sources}

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from benchlib.records.errors import HarnessError, InputError, suggestion
-from benchlib.report import latex
 from benchlib.report.fingerprints import digest
 from benchlib.report.folder import BUNDLED, file_name, find_study_folder
 from benchlib.report.kernels import CellError, kernels
-from benchlib.report.outputs import locked, numbers_text, read_numbers, remove_files, write
+from benchlib.report.outputs import locked, read_numbers, remove_files, write, write_numbers
 from benchlib.report.recipe import read_notebook
 from benchlib.report.running import run
 
@@ -42,7 +41,6 @@ def build_one(notebook: str, parameters: Mapping[str, object], out: Path) -> Pat
             raise HarnessError(error.described(known[notebook])) from error
         for file_key, data in built.files.items():
             write(figures / file_key, data)
-        write(figures / "numbers.json", numbers_text({name: built.content}))
-        write(figures / "numbers.tex", latex.macros({name: built.content}, has_subfolders=False))
+        write_numbers(figures, {name: built.content}, has_subfolders=False)
         write(page, built.page)
     return page

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from benchlib.report.content import Table, stable
+from benchlib.report import latex
+from benchlib.report.content import Content, Table, stable
 from benchlib.report.values import printed, stored, typeset_p
 from benchlib.stats.base import Estimate
 from benchlib.tables.export import to_csv
@@ -69,6 +70,15 @@ def table_csv(table: Table) -> str:
             }
         columns += [pd.Series(part, name=heading, dtype=object) for heading, part in parts.items()]
     return to_csv(pd.concat(columns, axis=1)) if columns else ""
+
+
+def table_files(content: Content) -> dict[str, bytes]:
+    """The LaTeX and CSV files of a report's tables, by name."""
+    return {
+        f"{key}.{suffix}": writer(table).encode()
+        for key, table in content["tables"].items()
+        for suffix, writer in (("tex", latex.booktabs), ("csv", table_csv))
+    }
 
 
 def _printed_cell(cell: Any, spec: str) -> str:
