@@ -12,7 +12,7 @@ from benchlib.models.endpoints import Endpoint
 from benchlib.records.attempts import Stop
 from benchlib.records.errors import InputError
 from benchlib.sandbox.base import Completed
-from benchlib.transcripts.events import Event, IncompleteTranscriptError
+from benchlib.transcripts.events import Event, IncompleteTranscriptError, closing_text
 from benchlib.transcripts.formats.claude_code import stream_events
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
@@ -56,8 +56,7 @@ def _streamed(done: Completed) -> Reply:
         if not done.timed_out or done.truncated:
             events.append(Event(kind="output", text=f"{error}\n{complaint(replace(done, stdout=b''))}"))
         stop = Stop.FINISHED if done.truncated else Stop.CRASHED
-    text = next((event.text for event in reversed(events) if event.kind == "assistant"), "")
-    return Reply(text, events, stop=stop)
+    return Reply(closing_text(events), events, stop=stop)
 
 
 def _installed() -> str:

@@ -11,7 +11,7 @@ from benchlib.models.endpoints import Endpoint
 from benchlib.records.attempts import Stop
 from benchlib.records.errors import InputError
 from benchlib.sandbox.base import Completed
-from benchlib.transcripts.events import IncompleteTranscriptError
+from benchlib.transcripts.events import IncompleteTranscriptError, closing_text
 from benchlib.transcripts.formats.codex import stream_events
 
 
@@ -70,5 +70,4 @@ def _streamed(done: Completed) -> Reply:
             events.append(event)
     except IncompleteTranscriptError:
         stop = Stop.CRASHED
-    text = next((event.text for event in reversed(events) if event.kind == "assistant"), "")
-    return Reply(text, events, stop=stop)
+    return Reply(closing_text(events), events, stop=stop)

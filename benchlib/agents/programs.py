@@ -17,7 +17,7 @@ from benchlib.records.errors import InputError
 from benchlib.sandbox.base import Completed, Limits, Sandbox, Toolchain
 from benchlib.sandbox.folders import scratch_folder
 from benchlib.sandbox.interpreters import installed_packages
-from benchlib.transcripts.events import PRINTED, Event
+from benchlib.transcripts.events import PRINTED, Event, closing_text
 
 GATEWAY = "http://gateway.invalid"
 """The relay puts its own address in place of this one."""
@@ -160,8 +160,7 @@ def _with_work(reply: Reply, work: Sequence[Event]) -> Reply:
     """Where the model's tool calls were seen, what the program printed hides none."""
     are_seen = any(event.kind == "call" for event in work)
     printed = [event.model_copy(update={"tool": PRINTED}) if are_seen else event for event in reply.events]
-    closing = next((event.text for event in reversed(work) if event.kind == "assistant"), "")
-    return replace(reply, text=reply.text or closing, events=[*work, *printed])
+    return replace(reply, text=reply.text or closing_text(work), events=[*work, *printed])
 
 
 def resolve_command(spec: AgentSpec) -> tuple[list[str], list[Path]]:

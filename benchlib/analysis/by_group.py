@@ -24,7 +24,7 @@ from benchlib.analysis.pairwise import Pairwise, some, tested_pairs
 from benchlib.analysis.stopped import counted_attempts, had_rule
 from benchlib.analysis.task_groups import TaskGroups
 from benchlib.analysis.tasks import Scale, by_task, has_projects, pair
-from benchlib.stats.base import Result, brief, counted, format_p, format_value, records
+from benchlib.stats.base import Result, brief, counted, format_p, records
 from benchlib.stats.heterogeneity import heterogeneity
 from benchlib.stats.multiple import holm
 
@@ -131,25 +131,20 @@ class Breakdown(Result):
         return " ".join([*sentences, *self.caveats().values()])
 
     def table(self) -> pd.DataFrame:
-        gaps = {(row.group, row.b): row for row in self.differences.itertuples()}
+        gaps = {(row["group"], row["b"]): row for row in self.differences.to_dict("records")}
         rows = []
         for row in self.frame().to_dict("records"):
-            rate = (
-                format_value(row[key], "number" if self.scale else "percent")
-                for key in ("rate", "low", "high")
-            )
             cells = {
                 self.groups.name.capitalize(): row["group"],
                 "System": row["system"],
                 "Tasks": row["tasks"],
             }
-            cells["Mean" if self.scale else "Success rate"] = brief(*rate)
+            rate = brief((row["rate"], row["low"], row["high"]), "number" if self.scale else "percent")
+            cells["Mean" if self.scale else "Success rate"] = rate
             if gap := gaps.get((row["group"], row["system"])):
-                ends: Any = gap.difference, gap.low, gap.high
-                cells["Paired difference"] = brief(
-                    *(format_value(x, "number" if self.scale else "points") for x in ends)
-                )
-                cells["Holm p"] = format_p(float(str(gap.p_holm)))
+                ends = gap["difference"], gap["low"], gap["high"]
+                cells["Paired difference"] = brief(ends, "number" if self.scale else "points")
+                cells["Holm p"] = format_p(gap["p_holm"])
             rows.append(cells | {"Left out": row["left_out"]})
         table = pd.DataFrame(rows).fillna("")
         left_out = table.pop("Left out")

@@ -15,8 +15,7 @@ from scipy.special import chdtrc, stdtrit
 
 from benchlib.analysis.sweeps import SWEEP, Sweeps, judge_note
 from benchlib.stats.base import DataError, Estimate, Result, Unit, check_level, counted, format_value
-from benchlib.stats.means import mean_interval
-from benchlib.stats.newton import Floats
+from benchlib.stats.means import Floats, mean_interval
 from benchlib.stats.rates import Rate, rate
 from benchlib.stats.shares import share, spread_out
 

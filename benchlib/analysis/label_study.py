@@ -1,7 +1,5 @@
 """All that a table of labels can tell, as one result."""
 
-import html
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +16,7 @@ from benchlib.analysis.label_shares import (
 )
 from benchlib.analysis.label_success import SuccessByLabel, success_by_label
 from benchlib.records.errors import suggestion
-from benchlib.stats.base import DataError, Result, check_level, counted
+from benchlib.stats.base import DataError, Result, check_level, counted, records, section_html
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -61,11 +59,7 @@ class LabelStudy(Result):
             if part is None:
                 return None
             frame = part.frame()
-            return json.loads(
-                frame.reset_index(drop=not any(frame.index.names)).to_json(
-                    orient="records", double_precision=15
-                )
-            )
+            return records(frame.reset_index(drop=not any(frame.index.names)))
 
         return {
             "items": self.n,
@@ -89,10 +83,8 @@ class LabelStudy(Result):
         return "\n\n".join([self.describe(), *map(repr, self.parts())])
 
     def _repr_html_(self) -> str:
-        return "".join([self._paragraph(), *(part._repr_html_() for part in self.parts())])
-
-    def _paragraph(self) -> str:
-        return f'<p class="tex2jax_ignore mathjax_ignore">{html.escape(self.describe())}</p>'
+        lead = section_html(self.describe(), pd.DataFrame())
+        return "".join([lead, *(part._repr_html_() for part in self.parts())])
 
 
 def study_labels(

@@ -27,7 +27,8 @@ from scipy.special import ndtr
 
 from benchlib.stats.base import DataError, Estimate, Result, check_level, counted, format_p, format_value
 from benchlib.stats.fix_times import FAMILIES, FixTimes, Sample, fit_fix_times, fix_times
-from benchlib.stats.newton import Floats, percentile_interval
+from benchlib.stats.means import Floats
+from benchlib.stats.newton import percentile_interval
 
 __all__ = ["BugPool", "PoolFit", "Total", "bug_pool", "pool_from_parameters"]
 

@@ -9,7 +9,8 @@ import pandas as pd
 from benchlib.analysis.pool import FEWEST_COMMITS, BugPool, Commits
 from benchlib.stats.base import DataError, Result
 from benchlib.stats.fix_times import FAMILIES, FixTimes, fit_fix_times
-from benchlib.stats.newton import Floats, percentile_interval
+from benchlib.stats.means import Floats
+from benchlib.stats.newton import percentile_interval
 
 __all__ = ["FixCurve", "HeldOut", "fix_curve", "held_out"]
 

@@ -25,7 +25,8 @@ from scipy.special import chdtrc, chdtri, expit, pdtrik
 
 from benchlib.analysis.pool import Total
 from benchlib.stats.base import DataError, Estimate, Result, check_level, counted, format_p, format_value
-from benchlib.stats.newton import Floats, Maxima, maximise, percentile_interval
+from benchlib.stats.means import Floats
+from benchlib.stats.newton import Maxima, maximise, percentile_interval
 from benchlib.stats.spectrum import Spectrum, growth, log_spectrum
 
 __all__ = ["RepeatedDiscovery", "SpectrumFit", "repeated_discovery"]

@@ -53,12 +53,10 @@ class Replay(Result):
 
     def summary(self) -> str:
         test = self.test
-        value, low, high = (format_value(x, "points") for x in (test.estimate, *test.interval))
         order = "the run's own order" if self.seed is None else f"a random order (seed {self.seed})"
         text = (
             f"Replayed in {order}, {test.finding(self.a, self.b)} after {test.n:,} of "
-            f"{counted(self.n, 'task')}: {self.b} minus {self.a} is {value} points "
-            f"({100 * (1 - test.bets.alpha):.4g}% CI {low} to {high}, valid under stopping)."
+            f"{counted(self.n, 'task')}: {test.describe_difference(self.a, self.b)}."
         )
         if self.seed is None:
             return text

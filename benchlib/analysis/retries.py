@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchlib.analysis.pairwise import Pairwise, some
 from benchlib.analysis.tasks import Tasks
-from benchlib.stats.base import Result, brief, format_value
+from benchlib.stats.base import Result, brief
 from benchlib.stats.passk import pass_at_k, pass_hat_k
 
 __all__ = ["Retries"]
@@ -60,7 +60,7 @@ class Retries(Result):
         shown = rows[["tasks"]].rename(columns=str.title)
         for column, title in (("pass_at", "pass@k"), ("pass_hat", "pass^k")):
             cells = rows[[column, f"{column}_low", f"{column}_high"]].to_numpy()
-            shown[title] = [brief(*(format_value(value, "percent") for value in row)) for row in cells]
+            shown[title] = [brief(row, "percent") for row in cells]
         return shown.reset_index()
 
     def _curve(self, tasks: Tasks) -> pd.DataFrame:

@@ -12,7 +12,6 @@ for more than one trial need repeated trials in every campaign of the pilot.
 | one run of one campaign | the other is as good and independent of it, which usually overstates the need |
 """
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -23,7 +22,7 @@ import pandas as pd
 from benchlib.analysis.purchases import Advice, advise
 from benchlib.analysis.tasks import Tasks, by_task, campaigns, scale_of
 from benchlib.analysis.variance import difference_variance, score_variance
-from benchlib.stats.base import DataError, Result, counted, format_value, points
+from benchlib.stats.base import DataError, Result, counted, format_value, points, records
 from benchlib.stats.means import score_interval
 from benchlib.stats.power import detectable_difference, least_discordance, tasks_needed
 from benchlib.stats.variance import Variance
@@ -89,16 +88,12 @@ class SampleSize(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON values."""
-        designs = [
-            {key: None if math.isnan(value) else value for key, value in design._asdict().items()}
-            for design in self.designs
-        ]
         settings = {name: getattr(self, name) for name in ("difference", "power", "alpha", "assumption")}
         options = self.advice.options if self.advice else {}
         return settings | {
             "pilot_tasks": self.n,
             "excluded": dict(self.excluded),
-            "designs": designs,
+            "designs": records(self.frame()),
             "variance": self.variance and self.variance.to_dict(),
             "buy": self.advice and self.advice.buy,
             "purchases": {way: each and each._asdict() for way, each in options.items()},

@@ -126,7 +126,7 @@ class Spending(Result):
             name: [
                 self.shown(each.estimate)
                 if self.board.tasks[name].design
-                else brief(*map(self.shown, (each.estimate, *each.interval)))
+                else "{} ({} to {})".format(*map(self.shown, (each.estimate, *each.interval)))
                 for each in both
             ]
             for name, both in self.amounts.items()
@@ -152,7 +152,7 @@ class Spending(Result):
         """A row for each system and way to spend, and a column a budget."""
         cells: dict[tuple[str, str], dict[str, str]] = {}
         for row in self._rows:
-            text = brief(*(format_value(row[key], "percent") for key in ("rate", "low", "high")))
+            text = brief((row["rate"], row["low"], row["high"]), "percent")
             if row["at_most"] > row["rate"]:
                 text += f", at most {format_value(row['at_most'], 'percent')}"
             key = row["system"], "retrying" if row["retrying"] else "one try"

@@ -14,7 +14,7 @@ import pandas as pd
 from benchlib.analysis.pairwise import some
 from benchlib.analysis.stopped import counted_attempts
 from benchlib.analysis.tasks import campaigns, has_result, success_rate
-from benchlib.stats.base import DataError, Result, brief, counted, format_value
+from benchlib.stats.base import DataError, Result, brief, counted
 from benchlib.stats.correction import CorrectedRate, corrected_rate
 from benchlib.stats.rates import Rate, clopper_pearson, rate
 
@@ -123,7 +123,7 @@ class SpotCheck(Result):
         for name, each in self.rates.items():
             counts = self.counts.loc[name]
             rows[name] = {
-                title: brief(*(format_value(x, "percent") for x in (one.estimate, *one.interval)))
+                title: brief((one.estimate, *one.interval), "percent")
                 for title, one in (("By the checker", each.raw), ("Corrected", each))
             } | {
                 f"Good among {side}": f"{counts[f'{side}_good']} of {counts[side]}"

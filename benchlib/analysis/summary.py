@@ -31,7 +31,7 @@ from benchlib.analysis.stopped import counted_attempts
 from benchlib.analysis.task_groups import TaskGroups
 from benchlib.analysis.tasks import Resample, campaigns
 from benchlib.analysis.variance import difference_variance, score_variance
-from benchlib.stats.base import Result, brief, format_value, records, section_html, section_text
+from benchlib.stats.base import Result, brief, records, section_html, section_text
 from benchlib.stats.variance import Variance
 
 __all__ = ["Summary", "summarise"]
@@ -79,9 +79,7 @@ class Summary(Result):
         """The shares of each system's own score, and its design effect."""
         rows = {
             name: {
-                title.capitalize(): brief(
-                    *(format_value(x, each.unit) for x in (each.estimate, *each.interval))
-                )
+                title.capitalize(): brief((each.estimate, *each.interval), each.unit)
                 for title, each in [
                     *((found.label(source), share) for source, share in found.shares.items()),
                     ("design effect", found.design_effect),

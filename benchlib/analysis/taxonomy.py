@@ -16,7 +16,8 @@ from scipy.special import rel_entr
 
 from benchlib.analysis.finders import with_intervals
 from benchlib.stats.base import DataError, Estimate, Result, check_level, counted, format_value
-from benchlib.stats.newton import Floats, percentile_interval
+from benchlib.stats.means import Floats
+from benchlib.stats.newton import percentile_interval
 from benchlib.stats.shares import Span, gap, ratio, share, spread_out
 
 __all__ = ["Distance", "Distances", "Gaps", "distances", "jensen_shannon", "label_gaps", "published_gaps"]

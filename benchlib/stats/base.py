@@ -4,7 +4,7 @@ import html
 import math
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -187,9 +187,9 @@ def check_level(level: float, name: str = "level") -> None:
         raise DataError(f"{name} is {level}; it must be between 0 and 1.")
 
 
-def brief(*texts: str) -> str:
+def brief(values: Iterable[Any], unit: Unit) -> str:
     """An estimate and its two limits, for a cell of a table."""
-    return "{} ({} to {})".format(*texts)
+    return "{} ({} to {})".format(*(format_value(value, unit) for value in values))
 
 
 def finite(value: float) -> float | None:

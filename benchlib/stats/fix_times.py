@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import erfcx, exprel, log_ndtr
 
 from benchlib.stats.base import DataError
-from benchlib.stats.newton import Floats, Maxima, maximise
+from benchlib.stats.means import Floats
+from benchlib.stats.newton import Maxima, maximise
 
 __all__ = ["FAMILIES", "FixTimes", "Sample", "fit_fix_times", "fix_times"]
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchlib.stats.base import DataError
+from benchlib.stats.means import Floats
 
 __all__ = ["Floats", "Maxima", "maximise", "percentile_interval"]
 
-Floats = NDArray[np.float64]
 Objective = Callable[[Floats, NDArray[Any]], Floats]
 
 _STEP = 3e-4  # of the finite differences; an objective must be defined this far beyond its bounds

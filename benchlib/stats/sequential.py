@@ -143,12 +143,13 @@ class BettingTest(Result):
             return f"{a} and {b} are equivalent within {100 * (self.margin or 0):g} points"
         return {"a": f"{a} is better", "b": f"{b} is better"}.get(self.decision, "there is no decision")
 
-    def summary(self) -> str:
+    def describe_difference(self, a: str = "A", b: str = "B") -> str:
         value, low, high = (format_value(x, "points") for x in (self.estimate, *self.interval))
-        return (
-            f"After {counted(self.n, 'task')}, {self.finding()}: B minus A is {value} points "
-            f"({100 * (1 - self.bets.alpha):.4g}% CI {low} to {high}, valid under stopping)."
-        )
+        interval = f"{100 * (1 - self.bets.alpha):.4g}% CI {low} to {high}, valid under stopping"
+        return f"{b} minus {a} is {value} points ({interval})"
+
+    def summary(self) -> str:
+        return f"After {counted(self.n, 'task')}, {self.finding()}: {self.describe_difference()}."
 
     def frame(self) -> pd.DataFrame:
         """The mean difference and its interval after each task."""

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from benchlib.stats.base import DataError, Estimate
-from benchlib.stats.newton import Floats
+from benchlib.stats.means import Floats
 
 __all__ = [
     "Reconstruction",

@@ -107,15 +107,14 @@ def _json(path: Path, text: str) -> Any:
 
 def from_object(source: str, document: dict[str, Any], expected: Collection[str]) -> Grid:
     """A JSON object that is one row, or that holds the rows: in one list, or under their task ids."""
-    values = list(document.values())
-    lists = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-    if not names_any(document, {*map(clean_name, expected)}):
-        if len(lists) == 1:
+    values, names = list(document.values()), {*map(clean_name, expected)}
+    if not names_any(document, names):
+        if len(lists := rows_in(document, depth=1)) == 1:
             return Grid.from_records(source, enumerate(lists[0], 1), "item")
         if any(isinstance(value, bool) for value in values) and all(map(_is_flag, values)):
             rows = ((key, {"task": key, "solved": value}) for key, value in document.items())
             return Grid.from_records(source, rows, "key")
-        deeper = [rows for rows in rows_in(document) if names_any(rows[0], {*map(clean_name, expected)})]
+        deeper = [rows for rows in rows_in(document) if names_any(rows[0], names)]
         if len(deeper) == 1:
             return Grid.from_records(source, enumerate(deeper[0], 1), "item")
         if values and all(isinstance(value, dict) for value in values):

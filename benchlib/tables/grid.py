@@ -84,6 +84,13 @@ def mask(flags: pa.Array) -> NDArray[np.bool_]:
     return np.asarray(flags.to_numpy(zero_copy_only=False), dtype=bool)
 
 
+def all_match(cells: pa.Array, pattern: str) -> bool:
+    def holds(part: pa.Array) -> bool:
+        return bool(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py())
+
+    return holds(cells[:20]) and holds(cells)  # most columns that fail do so at once
+
+
 def _trimmed(cells: pa.Array) -> pa.Array:
     cells = pc.utf8_trim_whitespace(cells.fill_null(""))
     if pc.any(pc.starts_with(cells, "'")).as_py():  # the guard that keeps a spreadsheet from seeing a formula
@@ -178,6 +185,10 @@ class Grid:
 
     def records(self) -> list[dict[str, Any]]:
         return list(pa.table(self.columns).to_pylist())
+
+    def filled_records(self) -> list[dict[str, Any]]:
+        """The rows without their empty cells, so that a model's defaults stand in for those."""
+        return [{name: cell for name, cell in row.items() if cell} for row in self.records()]
 
     def __len__(self) -> int:
         return len(self.places)

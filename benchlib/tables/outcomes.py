@@ -53,7 +53,7 @@ def looks_like_outcomes(grid: Grid, name: str, options: Options) -> bool:
     codes, values = distinct(grid.columns[name])
     if len(values) > 100 and options.threshold is None:
         return False
-    known = {*_COMMON, *_PASS_FAIL, *_PASS_FAIL.values(), *_stated(options)}
+    known = {*_COMMON, *_PASS_FAIL, *_PASS_FAIL.values(), *stated_words(options)}
     words = [word(value) for value in values.to_pylist()]
     counts = np.bincount(codes) * [each not in MISSING for each in words]
     fits = [each in known or bool(options.threshold is not None and _SCORE.fullmatch(each)) for each in words]
@@ -92,7 +92,7 @@ def interpret(grid: Grid, name: str, options: Options) -> Outcomes:
 
 def note_idle_options(columns: Iterable[pa.Array], options: Options) -> None:
     """A misspelt `--no-result errors` would leave the rate as it was."""
-    if not (stated := _stated(options)):
+    if not (stated := stated_words(options)):
         return
     present = {word(value) for cells in columns for value in pc.unique(cells).to_pylist()} | {UNSUBMITTED}
     for spellings in FLAG_WORDS.values():
@@ -105,7 +105,8 @@ def note_idle_options(columns: Iterable[pa.Array], options: Options) -> None:
                 note(f"--{option.replace('_', '-')} {shown(value)} matches no outcome. {hint}")
 
 
-def _stated(options: Options) -> dict[str, bool | None]:
+def stated_words(options: Options) -> dict[str, bool | None]:
+    """What `--success`, `--failure` and `--no-result` say that each word means."""
     stated: dict[str, bool | None] = {}
     for values, solved in ((options.success, True), (options.failure, False), (options.no_result, None)):
         for value in values:
@@ -115,7 +116,7 @@ def _stated(options: Options) -> dict[str, bool | None]:
 
 
 def _meanings(present: set[str], options: Options, own: Vocabulary) -> dict[str, Verdict]:
-    stated = _stated(options)
+    stated = stated_words(options)
     meanings = {**_COMMON, **own}
     successes = {each for each in present if each in meanings and meanings[each].solved}
     if successes and not present & {*_PASS_FAIL} and not own:

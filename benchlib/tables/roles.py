@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from benchlib.records.errors import InputError, note
-from benchlib.tables.grid import Grid, clean_name, distinct, listed, text_array
+from benchlib.tables.grid import Grid, all_match, clean_name, distinct, listed, text_array
 from benchlib.tables.nested import paths_in
 from benchlib.tables.options import Options
 from benchlib.tables.outcomes import looks_like_outcomes
@@ -74,7 +74,7 @@ def assign(grid: Grid, options: Options, default_campaign: str) -> Grid:
             and role not in roles
             and found[:1] == ["id"]
             and found[1:]
-            and _all_match(grid, "id", r"^\d+$")
+            and all_match(grid.columns["id"], r"^\d+$")
         ):
             raise _either(grid, found[:2], "task", "--task-column")  # `id` may just number the rows
         if found:
@@ -149,10 +149,6 @@ def _either(grid: Grid, names: list[str], what: str, flag: str) -> InputError:
     return InputError(f"{grid.source}: either of {titles} may name the {what}. Say which with {flag}.")
 
 
-def _all_match(grid: Grid, name: str, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(grid.columns[name], pattern)).as_py())
-
-
 def _campaign_columns(grid: Grid, found: list[str], options: Options) -> list[str]:
     if not (
         options.outcome_column or grid.scores or _outcome_names(grid)
@@ -181,7 +177,7 @@ def renamed(grid: Grid, roles: dict[str, str]) -> Grid:
 def with_bug_ids(grid: Grid) -> Grid:
     """Defects4J numbers bugs within a project: `Cli` and `10f` are the task `Cli-10`."""
     numbers = grid.columns["task"]
-    if not _all_match(grid, "task", r"^\d+[bfBF]?$"):
+    if not all_match(numbers, r"^\d+[bfBF]?$"):
         return grid
     return grid.changed(
         task=pc.binary_join_element_wise(grid.columns["project"], pc.utf8_rtrim(numbers, "bfBF"), "-")

@@ -22,7 +22,7 @@ from benchlib.records.errors import note
 from benchlib.records.verdicts import Verdict
 from benchlib.tables.grid import Grid, distinct, mask, shown, text_array
 from benchlib.tables.options import Options
-from benchlib.tables.outcomes import Outcomes, interpret, is_number, word
+from benchlib.tables.outcomes import Outcomes, interpret, is_number, stated_words, word
 from benchlib.tables.values import typed
 
 _GROUPED = re.compile(r"[+-]?\d[\d., \u00a0\u202f]*")  # 1,234.5
@@ -42,7 +42,7 @@ def are_scores(grid: Grid, name: str, options: Options) -> bool:
     is_named = name in ("score", "reward", *grid.scores) or bool(options.outcome_column)
     if not is_named and name not in ("outcome", "result"):
         return False
-    settled = {"0", "1", *map(word, (*options.success, *options.failure, *options.no_result))}
+    settled = {"0", "1", *stated_words(options)}
     others = (word(value) for value in pc.unique(grid.columns[name]).to_pylist() if is_number(value))
     odd = [each for each in others if each not in settled and (is_named or "." in each)]
     return len(odd) > (0 if is_named else 1)
@@ -52,7 +52,7 @@ def read_scores(grid: Grid, name: str, options: Options) -> tuple[Outcomes, NDAr
     """Each row's score. Among numbers, a word for solved is 1 and one for not solved 0."""
     codes, cells = distinct(grid.columns[name])
     values: list[str] = cells.to_pylist()
-    stated = {*map(word, (*options.success, *options.failure, *options.no_result))}
+    stated = stated_words(options)
     numeric = np.array(
         [bool(is_number(each) or _GROUPED.fullmatch(each)) and word(each) not in stated for each in values]
     )

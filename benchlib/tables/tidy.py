@@ -14,7 +14,7 @@ from benchlib.records.verdicts import Verdict
 from benchlib.stats.base import counted
 from benchlib.tables.grid import Grid, distinct, listed, mask, shown, text_array
 from benchlib.tables.options import Options
-from benchlib.tables.outcomes import Outcomes, interpret, word
+from benchlib.tables.outcomes import Outcomes, interpret, stated_words, word
 from benchlib.tables.projects import guessed
 from benchlib.tables.roles import outcome_columns, ruled_column
 from benchlib.tables.scores import are_scores, as_scores, read_scores
@@ -190,7 +190,7 @@ def _agreed(grid: Grid, names: list[str], options: Options) -> Outcomes:
         return outcomes
     states = outcomes.states()
     if names == ["verdict", "solved"]:  # the user may overrule a verdict, and then `solved` is out of date
-        overruled = {*map(word, (*options.success, *options.failure, *options.no_result))}
+        overruled = stated_words(options)
         settled = np.array([word(value) in overruled for value in outcomes.values])[outcomes.codes]
         options = Options()
     else:

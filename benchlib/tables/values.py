@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchlib.tables.grid import Grid, as_text, distinct, mask, shown
+from benchlib.tables.grid import Grid, all_match, as_text, distinct, mask, shown
 
 MISSING = ("", "-", "\u2013", "\u2014", "na", "n/a", "#n/a", "<na>", "nan", "null", "none")
 # As in `bug_id`.
@@ -68,18 +68,11 @@ def _numerals(values: pa.Array, wanted: bool) -> pa.Array:
     return pc.if_else(pc.is_in(pc.ascii_lower(values), pa.array(MISSING)), None, values)
 
 
-def _all_match(values: pa.Array, pattern: str) -> bool:
-    def holds(part: pa.Array) -> bool:
-        return bool(pc.all(pc.match_substring_regex(part, pattern), min_count=0).as_py())
-
-    return holds(values[:20]) and holds(values)
-
-
 def _marks(values: pa.Array, wanted: bool) -> list[str]:
     """The decimal marks under which every value is a number."""
     if not wanted and values.null_count == len(values):
         return []
-    marks = [mark for mark, pattern in _PATTERNS.items() if _all_match(values, pattern)]
+    marks = [mark for mark, pattern in _PATTERNS.items() if all_match(values, pattern)]
     if marks and not wanted and pc.any(pc.match_substring_regex(values, r"^(0\d|\d{16,}$)")).as_py():
         return []  # 007, or more digits than a float holds: an id
     return marks

@@ -1,6 +1,6 @@
 """One transcript format for every agent: JSON Lines, an event a line, closed by an `end` event."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -53,3 +53,8 @@ def read_transcript(path: Path) -> Iterator[Event]:
                 return
             yield event
     raise IncompleteTranscriptError("the transcript is cut short")
+
+
+def closing_text(events: Sequence[Event]) -> str:
+    """What the agent said last, or nothing."""
+    return next((event.text for event in reversed(events) if event.kind == "assistant"), "")

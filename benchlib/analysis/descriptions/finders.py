@@ -143,7 +143,7 @@ def validity(rates: Mapping[str, Rate]) -> Description:
 
 
 def validity_table(rulings: pd.DataFrame, rates: Mapping[str, Rate]) -> pd.DataFrame:
-    shown = rulings.loc[list(rates)].rename(columns=lambda name: name.replace("_", " ").capitalize())
+    shown = in_words(rulings.loc[list(rates)])
     columns = {"Validity": "estimate", "Interval": "interval", "Bounds": "bounds"}
     found = {title: [getattr(rate, field) for rate in rates.values()] for title, field in columns.items()}
     return shown.assign(**found).rename_axis("Campaign")

@@ -79,14 +79,12 @@ class Aider(Reader):
         if not isinstance(content, Grid) or not content.columns.keys() >= {"testcase", "tests_outcomes"}:
             return None
         found = []
-        for number, row in enumerate(content.records(), 1):
-            folder = (row.get("testdir") or row["testcase"]).replace("\\", "/")
+        for at, row in enumerate(content.filled_records()):
+            folder = (row.get("testdir") or row.get("testcase", "")).replace("\\", "/")
             if not folder:
-                raise content.error(number - 1, "this result names no exercise. Give the run's folder.")
-            values = {key: cell for key, cell in row.items() if cell}
-            found.append(
-                (PurePosixPath(folder), values | {"tests_outcomes": decoded(row["tests_outcomes"]) or []})
-            )
+                raise content.error(at, "this result names no exercise. Give the run's folder.")
+            outcomes = decoded(row.get("tests_outcomes", "")) or []
+            found.append((PurePosixPath(folder), row | {"tests_outcomes": outcomes}))
         return _read(path, found)
 
     def attempt_in(self, folder: Listing) -> tuple[Path, dict[str, Any]] | None:

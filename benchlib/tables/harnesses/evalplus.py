@@ -85,9 +85,7 @@ class EvalPlus(Reader):
                 path, "file of samples for EvalPlus", "Give the eval_results.json that it writes."
             )
         if "base_status" in content.columns and not content.columns.keys() & {*NAMES["campaign"]}:
-            return _read(
-                path, [{key: cell for key, cell in row.items() if cell} for row in content.records()]
-            )
+            return _read(path, content.filled_records())
         return None
 
 

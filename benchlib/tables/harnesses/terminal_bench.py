@@ -98,7 +98,7 @@ class TerminalBench(Reader):
         if isinstance(content, Grid) and content.columns.keys() >= _MARKS | {"failure_mode"}:
             if options.campaign_column or content.columns.keys() & {*NAMES["campaign"]}:
                 return None  # somebody's own table of several runs
-            trials = [{key: cell for key, cell in row.items() if cell} for row in content.records()]
+            trials = content.filled_records()
             return _read_runs(path, {path.parent: trials})
         if not isinstance(content, dict):
             return None
