@@ -10,6 +10,7 @@
 - A task's solvers are the systems that solved it at least once.
 """
 
+from collections import Counter
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,8 @@ import pandas as pd
 
 from benchlib.analysis.breakdown import rate_table
 from benchlib.analysis.pairwise import Pairwise, some, tested_pairs
-from benchlib.analysis.tasks import Resample, by_task, campaigns, has_result, scale_of
+from benchlib.analysis.stopped import counted_attempts
+from benchlib.analysis.tasks import Resample, by_campaign, campaigns, has_result, scale_of
 from benchlib.stats.amounts import mean_amount
 from benchlib.stats.base import counted, format_p, format_value
 from benchlib.stats.passk import pass_at_k, pass_hat_k
@@ -301,10 +303,9 @@ def rank_campaigns(
         >>> list(analysis.rank_campaigns(table).rates)
         ['agentopus', 'agent', 'evosuite', 'spec']
     """
-    tables, scale = campaigns(table), scale_of(table, score)
-    every = {name: by_task(rows, scale=scale) for name, rows in tables.items()}
+    every = by_campaign(table, scale=scale_of(table, score))
     found = tested_pairs(every, level=level, resample=resample, seed=seed)
-    field, costs = found.family.campaigns, _costs(found, tables)
+    field, costs = found.family.campaigns, _costs(found, table)
 
     def in_order(names: list[str]) -> Leaderboard:
         places = field.places(names)
@@ -325,15 +326,18 @@ def rank_campaigns(
     return board if by_rank == order else in_order(by_rank)
 
 
-def _costs(found: Pairwise, tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    rows, score = {}, found.scale.column if found.scale else None
+def _costs(found: Pairwise, table: pd.DataFrame) -> pd.DataFrame:
+    if found.had_rule:
+        table = pd.concat(map(counted_attempts, campaigns(table).values()))
+    has_no_cost = table.reindex(columns=["cost_usd"]).cost_usd.isna().to_numpy()
+    counts = has_result(table, found.scale.column if found.scale else None)
+    rows, unpriced = {}, Counter(map(str, table.campaign[counts & has_no_cost]))
     for name, tasks in found.tasks.items():
         costs = tasks.rows.cost_usd.to_numpy() if "cost_usd" in tasks.rows else np.zeros(0)
         if len(costs := costs[~np.isnan(costs)]):
             mean = mean_amount(costs, level=found.level)
-            unpriced = int((has_result(tables[name], score) & tables[name].cost_usd.array.isna()).sum())
             interval = (np.nan, np.nan) if tasks.design else mean.interval
-            rows[name] = (mean.estimate, *interval, found.rates[name].estimate, unpriced)
+            rows[name] = (mean.estimate, *interval, found.rates[name].estimate, unpriced[name])
     frame = pd.DataFrame.from_dict(rows, orient="index", columns=["cost", "low", "high", "rate", "unpriced"])
     cost, rate = (frame[name].to_numpy(dtype=float).round(12)[:, None] for name in ("cost", "rate"))
     beaten = (cost >= cost.T) & (rate <= rate.T) & ((cost > cost.T) | (rate < rate.T))

@@ -76,6 +76,15 @@ class Field:
         group_sums(np.ones(scored.sum()), named[scored])  # refuses a task without a project
         return pd.factorize(named, use_na_sentinel=False)[0]
 
+    @cached_property
+    def shared_projects(self) -> NDArray[np.intp]:
+        """The number of projects in which two campaigns have a result on the same task."""
+        seen, counts = self.trials > 0, np.zeros((len(self.names),) * 2, dtype=np.intp)
+        for project in range(self.projects.max() + 1):
+            within = seen[:, self.projects == project].astype(float)
+            counts += within @ within.T > 0
+        return counts
+
     def extremes(self) -> tuple[Floats, Floats]:
         """The scores had every attempt without a result gone badly, and well."""
         worst, best = zip(*(extremes(each.rows, self.scale) for each in self.tasks.values()), strict=True)
@@ -132,12 +141,7 @@ class Pairs(Sequence[Pair]):
 
     def shared_projects(self) -> NDArray[np.intp]:
         """The number of projects on which each pair meets."""
-        seen, codes = self.campaigns.trials > 0, self.campaigns.projects
-        counts = np.zeros(len(self), dtype=np.intp)
-        for project in range(codes.max() + 1):
-            within = seen[:, codes == project].astype(float)
-            counts += (within @ within.T)[self.a, self.b] > 0
-        return counts
+        return np.asarray(self.campaigns.shared_projects[self.a, self.b])
 
     def by_project(self) -> Self:
         """A pair that shares one project only has no test, and is left out."""

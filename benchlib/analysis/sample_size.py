@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from benchlib.analysis.purchases import Advice, advise
-from benchlib.analysis.tasks import Tasks, by_task, campaigns, scale_of
+from benchlib.analysis.tasks import Tasks, by_campaign, scale_of
 from benchlib.analysis.variance import difference_variance, score_variance
 from benchlib.stats.base import DataError, Result, counted, format_value, points, records
 from benchlib.stats.means import score_interval
@@ -151,7 +151,7 @@ def plan_sample_size(
     if isinstance(pilot, pd.DataFrame):
         if scale_of(pilot):
             raise DataError("A plan needs attempts that pass or fail. Give --threshold to make scores so.")
-        sides = {name: by_task(rows, ()) for name, rows in campaigns(pilot).items()}
+        sides = by_campaign(pilot, ())
         disagreement, chance, assumption, excluded = _from_pilot(sides, pilot.task.nunique())
         tasks = len(disagreement)
     elif 0 <= pilot <= 1:

@@ -1,7 +1,7 @@
 """From attempts to tasks, the unit of every comparison."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from benchlib.analysis.stopped import DRAW, METHOD, Design, counted_attempts, design_of
+from benchlib.analysis.stopped import DRAW, METHOD, Design, counted_attempts, design_of, had_rule
 from benchlib.stats.base import DataError
 from benchlib.stats.means import Floats, mean_interval
 from benchlib.stats.rates import Rate, rate
 from benchlib.stats.scores import score_mean_interval
 
 __all__ = [
-    "MEASURES", "Resample", "Scale", "Tasks", "by_task", "campaigns", "column_named", "extremes",
-    "has_projects", "has_result",
-    "known", "numbers", "pair", "projects", "scale_of", "success_rate", "with_scores",
+    "MEASURES", "Resample", "Scale", "Tasks", "by_campaign", "by_task", "campaigns", "column_named",
+    "extremes", "has_projects", "has_result", "known", "numbers", "pair", "projects", "scale_of",
+    "success_rate", "with_scores",
 ]  # fmt: skip
 
 MEASURES = {"cost_usd": "cost", "turns": "turns", "agent_seconds": "agent time"}
@@ -172,14 +172,30 @@ def by_task(table: pd.DataFrame, measures: Iterable[str] = MEASURES, scale: Scal
     if len(names) > 1:
         raise DataError(f"The table holds {len(names)} campaigns ({', '.join(names[:5])}). Pick one.")
     design, table = design_of(table), counted_attempts(table)
-    codes, tasks = pd.factorize(table.task)
-    if (codes < 0).any():
-        raise DataError(f"An attempt of {names[0]!r} has no task.")
-    if len(tasks) < len(table) and "trial" in table:
-        trials, distinct = pd.factorize(table.trial, use_na_sentinel=False)
-        if (again := pd.Index(codes * len(distinct) + trials).duplicated()).any():
-            row = table.iloc[int(again.argmax())]
-            raise DataError(f"Trial {row.trial} of task {row.task!r} appears twice in {names[0]!r}.")
+    return _summed(table, names, np.zeros(len(table), dtype=np.intp), measures, scale, design)[0]
+
+
+def by_campaign(
+    table: pd.DataFrame, measures: Collection[str] = MEASURES, scale: Scale | None = None
+) -> dict[str, Tasks]:
+    """`by_task` of each campaign, in order of appearance."""
+    if had_rule(table):  # each campaign ends at its own stop
+        return {name: by_task(rows, measures, scale) for name, rows in campaigns(table).items()}
+    _require(table, ["campaign", "task", "solved"])
+    owners, names = pd.factorize(table.campaign, use_na_sentinel=False)
+    return {each.campaign: each for each in _summed(table, [*map(str, names)], owners, measures, scale)}
+
+
+def _summed(
+    table: pd.DataFrame,
+    names: list[str],
+    owners: NDArray[np.intp],
+    measures: Iterable[str],
+    scale: Scale | None,
+    design: Design | None = None,
+) -> list[Tasks]:
+    """All campaigns at once, to spare pandas' cost for each. `owners` places each attempt in `names`."""
+    codes, tasks, holders = _numbered(table, names, owners)
     counts = has_result(table, scale.column if scale else None)
     solved = counts & table.solved.to_numpy(dtype=bool, na_value=False)
     columns: dict[str, Any] = {}
@@ -195,19 +211,49 @@ def by_task(table: pd.DataFrame, measures: Iterable[str] = MEASURES, scale: Scal
         scores = table[scale.column].to_numpy(dtype=float, na_value=np.nan)
         columns["successes"] = np.bincount(codes[counts], scores[counts], len(tasks))
         columns["squares"] = np.bincount(codes[counts], scores[counts] ** 2, len(tasks))
+    measured = {}
     for name in known(table, measures):
         values = numbers(table, name)
         chosen = counts & ~np.isnan(values)
+        measured[name] = np.bincount(owners[~np.isnan(values)], minlength=len(names)) > 0
         with np.errstate(invalid="ignore"):
             totals = np.bincount(codes[chosen], values[chosen], len(tasks))
             columns[name] = totals / np.bincount(codes[chosen], minlength=len(tasks))
-    rows = pd.DataFrame(columns, index=pd.Index(tasks, name="task"))
-    left_out = {} if counts.all() else _reasons(table.loc[~counts])
-    if "reason" not in table:
-        return Tasks(names[0], rows, left_out, scale=scale, design=design)
-    absent = counts & ~solved & table.reason.isin(["unsubmitted"]).to_numpy()
-    never = (np.bincount(codes[absent], minlength=len(tasks)) == rows.trials) & (rows.trials > 0)
-    return Tasks(names[0], rows, left_out, tuple(tasks[never.to_numpy()]), scale, design)
+    never = np.zeros(len(tasks), dtype=bool)
+    if "reason" in table:
+        absent = counts & ~solved & table.reason.isin(["unsubmitted"]).to_numpy()
+        never = (np.bincount(codes[absent], minlength=len(tasks)) == columns["trials"]) & (
+            columns["trials"] > 0
+        )
+    every, found = pd.DataFrame(columns, index=tasks), []
+    without_result = np.flatnonzero(~counts)
+    for owner, campaign in enumerate(names):
+        own, left_out = np.flatnonzero(holders == owner), without_result[owners[without_result] == owner]
+        rows = every.take(own) if len(names) > 1 else every
+        if unknown := [name for name, is_measured in measured.items() if not is_measured[owner]]:
+            rows = rows.drop(columns=unknown)
+        reasons = _reasons(table.iloc[left_out]) if len(left_out) else {}
+        found.append(Tasks(campaign, rows, reasons, tuple(rows.index[never[own]]), scale, design))
+    return found
+
+
+def _numbered(
+    table: pd.DataFrame, names: list[str], owners: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], pd.Index, NDArray[np.intp]]:
+    """Number each campaign's tasks: the number of each attempt, and the task and the owner of each number."""
+    codes, ids = pd.factorize(table.task)
+    if (codes < 0).any():
+        raise DataError(f"An attempt of {names[owners[codes.argmin()]]!r} has no task.")
+    tasks, holders = pd.Index(ids, name="task"), np.zeros(len(ids), dtype=np.intp)
+    if len(names) > 1:
+        codes, keys = pd.factorize(owners * len(ids) + codes)
+        tasks, holders = tasks.take(keys % len(ids)), keys // len(ids)
+    if len(tasks) < len(table) and "trial" in table:
+        trials, distinct = pd.factorize(table.trial, use_na_sentinel=False)
+        if (again := pd.Index(codes * len(distinct) + trials).duplicated()).any():
+            row, name = table.iloc[int(again.argmax())], names[owners[again.argmax()]]
+            raise DataError(f"Trial {row.trial} of task {row.task!r} appears twice in {name!r}.")
+    return codes, tasks, holders
 
 
 def _reasons(attempts: pd.DataFrame) -> dict[str, int]:

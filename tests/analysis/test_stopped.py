@@ -83,6 +83,13 @@ def test_nothing_counts_beyond_an_unfinished_task():
     assert sum(rate.n for rate in analysis.project_rates(table).values()) == 7
 
 
+def test_a_cost_that_is_missing_beyond_an_unfinished_task_is_not_counted():
+    table = run({"a": 0.5, "b": 0.5}, tasks=20)
+    table.loc[table.draw == 8, ["verdict", "solved", "excluded"]] = ["UNSCORED", None, "no result: UNSCORED"]
+    table.loc[table.draw.isin([3, 12]), "cost_usd"] = np.nan
+    assert list(analysis.rank_campaigns(table).costs.unpriced) == [1, 1]
+
+
 def test_the_share_of_suspicious_patches_holds_under_stopping():
     table = run({"a": 0.7}, tasks=40)
     table["overfitting"] = np.where(table.draw % 3 == 0, "suspicious", "clean")
