@@ -1,17 +1,15 @@
-"""From a checked-out tree and a date to the settings that build and test it."""
+"""From the paths of a commit to its language, its source and its tests."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from benchlib.changes.trees import within
-from benchlib.records.errors import InputError
-from benchlib.sandbox.base import Sandbox
 from benchlib.subjects.kinds import LANGUAGES, language_named
-from benchlib.subjects.parts import Environment, Language, Runner, Snapshot
+from benchlib.subjects.parts import Language
 
 
 def language_of(changed: Sequence[str]) -> Language | None:
-    """The known language in which most of the changed source is written."""
+    """The known language of most of the changed source. One whose tests change too goes first."""
     languages = [language_named(name) for name in LANGUAGES]
     counts = Counter(language for path in changed for language in languages if language.is_source(path))
     if not counts:
@@ -20,18 +18,7 @@ def language_of(changed: Sequence[str]) -> Language | None:
     own = {
         found: sum(found.is_source(p) and p.endswith(found.suffixes[0]) for p in changed) for found in counts
     }
-    return max(counts, key=lambda found: (counts[found], own[found]))
-
-
-def infer_parts(
-    snapshot: Snapshot, sandbox: Sandbox, language: Language | None = None
-) -> tuple[Language, Environment, Runner]:
-    """Without a `language`, it is that of the source which the commit changes."""
-    if not (language := language or language_of(snapshot.changed)):
-        raise InputError(
-            f"found no change to source in a language that benchlib knows: {', '.join(LANGUAGES)}"
-        )
-    return language, *language.infer(snapshot, sandbox)
+    return max(counts, key=lambda found: (any(map(found.is_test, changed)), counts[found], own[found]))
 
 
 def places_of_tests(language: Language, paths: Iterable[str], libraries: Collection[str] = ()) -> list[str]:

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from benchlib.benchmarks.folder_tasks import FolderTask
 from benchlib.subjects.assembly import ProjectSettings
-from benchlib.subjects.inference import infer_parts, places_of_source, places_of_tests
+from benchlib.subjects.inference import language_of, places_of_source, places_of_tests
 from benchlib.subjects.parts import Snapshot
 from benchlib.subjects.prepared import prepare
 from tests.subjects.tasks import write_task, write_tree
@@ -15,7 +15,8 @@ MOMENT = datetime(2025, 6, 1, tzinfo=UTC)
 def inferred_task(folder, files, fix, test, sandbox, moment=MOMENT):
     """The prepared task, read back from its task.yaml. `test` is the test file that came with the fix."""
     snapshot = Snapshot(write_tree(folder / "snapshot", files), moment, (*fix, test))
-    language, environment, runner = infer_parts(snapshot, sandbox)
+    language = language_of(snapshot.changed)
+    environment, runner = language.infer(snapshot, sandbox)
     tests = places_of_tests(language, files)
     settings = ProjectSettings(
         source=places_of_source(language, fix, tests),

@@ -48,23 +48,28 @@ def screen(
     for start in range(0, len(chain) - 1, _BATCH):
         batch = chain[start : start + _BATCH + 1]
         for commit in reversed(read_history(repository, batch[-1], batch[0], ["."])):
-            status, reason = _status(commit, source_given)
-            title = subject(commit).text
-            yield Screened(commit.sha, commit.date, title, status, reason, _issue(commit, origin))
+            if _is_between(commit.date.timestamp(), since, until):
+                status, reason = _status(commit, source_given)
+                title = subject(commit).text
+                yield Screened(commit.sha, commit.date, title, status, reason, _issue(commit, origin))
+
+
+def _is_between(time: float, since: datetime, until: datetime | None) -> bool:
+    return since.timestamp() <= time and (until is None or time < until.timestamp())
 
 
 def _period(repository: Repository, branch: str, since: datetime, until: datetime | None) -> list[str]:
-    """The period's commits, the newest first, and the one before them. A root commit fixes nothing."""
+    """From the period's newest commit to the one before its oldest. A root commit fixes nothing.
+
+    A commit may bear an earlier date than its parent, so the first that is too old does not end the period.
+    """
     listing = repository.run("rev-list", "--first-parent", "--timestamp", repository.resolve(branch), "--")
     times, commits = zip(*map(str.split, decoded(listing).splitlines()), strict=True)
-
-    def first_before(moment: datetime) -> int:
-        return next((at for at, time in enumerate(times) if int(time) < moment.timestamp()), len(times))
-
+    inside = [at for at, time in enumerate(times) if _is_between(int(time), since, until)]
     first, last = (f"{repository.date(commits[at]):%Y-%m-%d}" for at in (-1, 0))
-    if first_before(since) == len(times) and repository.is_shallow():
+    if _is_between(int(times[-1]), since, None) and repository.is_shallow():
         raise InputError(f"{repository.path}: this shallow clone begins on {first}, after --since. {DEEPEN}")
-    chain = list(commits[first_before(until) if until else 0 : first_before(since) + 1])
+    chain = list(commits[inside[0] : inside[-1] + 2]) if inside else []
     if len(chain) < 2:
         period = f"from {since:%Y-%m-%d}" + (f" until {until:%Y-%m-%d}" if until else "")
         raise InputError(

@@ -16,7 +16,7 @@ from benchlib.benchmarks.folder_tasks import FolderTask, TaskColumns, visible_si
 from benchlib.benchmarks.git_history import FixCommit
 from benchlib.benchmarks.harvest.fates import Status
 from benchlib.benchmarks.harvest.marks import fix_size, new_names, quotes_fix
-from benchlib.benchmarks.harvest.splitting import Split, split_commit
+from benchlib.benchmarks.harvest.splitting import Split, is_documentation, split_commit
 from benchlib.benchmarks.harvest.verifying import (
     DroppedPackageError,
     RefusalError,
@@ -60,7 +60,8 @@ class TaskMaker:
     def make(self, commit: FixCommit, name: str, given: Mapping[str, Any]) -> tuple[Path, Baseline]:
         """Write `out/<name>`, or raise `RefusalError`. `given` holds keys of task.yaml."""
         language, whole = _split(commit, given)
-        split = replace(whole, fix=tuple(without_bookkeeping(whole.fix)) or whole.fix)
+        essential = without_bookkeeping(change for change in whole.fix if not is_documentation(change.path))
+        split = replace(whole, fix=tuple(essential) or whole.fix)
         given, refusals = {"fix_date": commit.day, **given}, list[RefusalError]()
         arguments, keep_old_packages = (language, given, self.sandbox, self.budget, self.say), False
         while True:
@@ -76,7 +77,7 @@ class TaskMaker:
                     self.say("trying again with the packages that the commit drops")
                     keep_old_packages = True
                 elif refusal.status in (Status.NO_SUITE, Status.NO_TRIGGER) and split.fix != whole.fix:
-                    self.say("trying again with the commit's version numbers and translations in the fix")
+                    self.say("trying again with the commit's version numbers and texts in the fix")
                     split = replace(split, fix=whole.fix)
                 elif refusal.status not in (Status.NO_TRIGGER, Status.ERROR) and split.setup_changes:
                     self.say("trying again with the dependencies and settings from before the commit")
@@ -89,7 +90,7 @@ class TaskMaker:
         issue = read_issue(replace(task.suite.subject.bug, issue=task.settings.issue), None)
         columns = TaskColumns(
             **fix_size(split.fix),
-            test_scope="part" if task.settings.scope else "whole",
+            test_scope="whole" if task.is_whole else "part",
             uses_new_name=bool(names),
             new_names=" ".join(names) or None,
             has_issue=None if issue.status is IssueStatus.NOT_FETCHED else bool(issue.text),

@@ -100,7 +100,12 @@ def _added(changes: Iterable[Change]) -> Iterator[str]:
 
 def _hunks(change: Change) -> Iterator[tuple[list[str], list[str]]]:
     """Each run of lines that are removed or added."""
-    old, new = split_lines(_text(change.before)), split_lines(_text(change.after))
+    # In a long file, difflib takes common lines between two changes, such as blank ones, for changed too.
+    for removed, added in _differing(split_lines(_text(change.before)), split_lines(_text(change.after))):
+        yield from _differing(removed, added)
+
+
+def _differing(old: list[str], new: list[str]) -> Iterator[tuple[list[str], list[str]]]:
     for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if kind != "equal":
             yield old[start:end], new[new_start:new_end]

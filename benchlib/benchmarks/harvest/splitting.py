@@ -18,16 +18,25 @@ _TEST_SUPPORT = re.compile(
 )
 # pkg/fixtures/a.json, pkg/golden/b.txt. Code in such a folder may well be the project's own.
 _DATA_FOLDER = re.compile(r"(^|/)(fixtures?|snapshots|goldens?|expected|baselines?|tests?)/", re.I)
-_SUPPORT_NAME = re.compile(r"helper|support|fixture|factor(y|ies)|mock|fake|(^|_)test", re.I)  # shop_testkit
+# shop_testkit, runtime-tests, unittests, vitest-environment, e2e
+_SUPPORT_NAME = re.compile(
+    r"helper|support|fixture|factor(y|ies)|mock|fake|(^|[_-]|unit|vi)test|^(t|e2e|cypress|jest\b.*)$", re.I
+)
+_SHOWS = "docs?|documentation|(web)?site|examples?|demos?|playgrounds?|benchmarks?|asv_bench"
+# scripts, demo, packages/docs/src, but not src/docs
+_NO_PRODUCT = re.compile(rf"scripts?$|((packages|apps)/)?({_SHOWS})(/|$)", re.I)
+_SHOWING = re.compile(rf"(^|/)({_SHOWS})/", re.I)  # packages/core/docs/api.md, examples/map.html
 # docs/api.rst, .github/ci.yml, dist/index.js, CHANGES, pkg/README.md, changelog.d/12.fix, app.min.js
 _TELLS_THE_FIX = re.compile(
     r"^(docs?|documentation|website|dist|build|changes|news|release[-_]?notes|\.[^/]*)/|^[^/]*\.(md|rst|adoc)$"
     r"|(^|/)(changelog[^/]*|news\.d|newsfragments|upcoming_changes)/|^src/(site|changes)/|\.min\.js(\.map)?$"
+    r"|^(common/changes|change)/"
     r"|(^|/)(readme|change(s|log)|history|news|release[-_]?notes|authors|contribut(ing|ors))"
-    r"(\.(md|rst|txt|adoc|html))?$",
+    r"(\.(mdx?|rst|txt|adoc|html))?$",
     re.I,
 )
 _BUILT = ("dist", "build")
+_PROSE = (".md", ".mdx", ".rst", ".adoc")
 
 
 @dataclass(frozen=True)
@@ -60,9 +69,10 @@ def split_commit(
     if not source:
         if not (source := _source(language, [p for p in rest if p not in support], places, files)):
             source, support = _source(language, rest, places, files), set()  # a library of test helpers
-        helpers = [place for place in source if _serves_only_tests(place, language, places, files)]
-        if len(helpers) < len(source):
-            source = [place for place in source if place not in helpers]
+        helpers = [place for place in source if "/" not in place and _SUPPORT_NAME.search(_stem(place))]
+        doubtful = {*helpers, *filter(_NO_PRODUCT.match, source)}
+        if own := [p for p in source if p not in doubtful or _is_imported(p, language, places, files)]:
+            source, helpers = own, [place for place in helpers if place not in own]
             support |= {path for path in rest if within(path, helpers)}
 
     def is_for_tests(change: Change) -> bool:
@@ -71,7 +81,7 @@ def split_commit(
         if within(path, source):
             is_new_data = change.before is None and not language.is_source(path) and is_named
             return is_new_data and not _is_mentioned(name, (p for p in rest if language.is_source(p)), files)
-        is_aside = _TELLS_THE_FIX.search(path) or language.is_code(path)
+        is_aside = _TELLS_THE_FIX.search(path) or _SHOWING.search(path) or language.is_code(path)
         return is_named and not within(path, _BUILT) if is_aside else True
 
     others = [change for change in commit.changes if change.path in rest and change.path not in support]
@@ -85,6 +95,11 @@ def split_commit(
         tuple(change for change in commit.changes if change.path in in_tests or change.path in support),
         tuple(change for change in commit.changes if change.path in setup),
     )
+
+
+def is_documentation(path: str) -> bool:
+    """Of a file in the source. Other prose there may be a prompt or a template."""
+    return path.endswith(_PROSE) and bool(_TELLS_THE_FIX.search(path) or _SHOWING.search(path))
 
 
 def _is_support(path: str, language: Language) -> bool:
@@ -105,18 +120,19 @@ def _source(
     return [place for place in places if place not in _BUILT] or places
 
 
-def _serves_only_tests(
-    place: str, language: Language, tests: Sequence[str], files: Mapping[str, File]
-) -> bool:
-    """A top-level package or module with a name such as `helpers`, which no other source imports."""
-    stem = PurePosixPath(place).stem
-    if "/" in place or not _SUPPORT_NAME.search(stem):
-        return False
+def _stem(place: str) -> str:
+    """`docs` for packages/docs/src, and `helpers` for helpers.py."""
+    return PurePosixPath(place.removesuffix("/src/main").removesuffix("/src")).stem
+
+
+def _is_imported(place: str, language: Language, tests: Sequence[str], files: Mapping[str, File]) -> bool:
+    """Whether other source imports this package or module."""
     code = (path for path in files if language.is_source(path) and not within(path, [place, *tests]))
-    imports = rb"(import|from|require)\b.*\b" + re.escape(stem).encode(errors="replace")
-    return not _is_mentioned(imports, code, files)
+    # from helpers import a, require("./helpers"), but not `import typing as t`
+    start = rb"""(?m:^[ \t]*(import|from) .*(?<! as )|(from |require\(|import\()["'].*)\b"""
+    return _is_mentioned(start + re.escape(_stem(place)).encode(errors="replace"), code, files)
 
 
 def _is_mentioned(name: bytes, paths: Iterable[str], files: Mapping[str, File]) -> bool:
-    word = re.compile(rb"\b%s\b" % name)
+    word = re.compile(rb"(?<!\w)%s\b" % name)
     return any(word.search(files[path].content) for path in paths if path in files)

@@ -30,6 +30,7 @@ from benchlib.subjects.parts import Environment, Language, Runner, Snapshot
 from benchlib.subjects.prepared import BuiltSuite, SubjectError, budget_for, built
 from benchlib.subjects.python.inference import Overrides, infer
 from benchlib.subjects.python.project import Texts
+from benchlib.subjects.shell import ShellRunner
 from benchlib.subjects.traces import cause_of
 
 _OWN_RUNNER = {"runner", "test"}
@@ -59,6 +60,8 @@ class Verified:
     suite: BuiltSuite
     baseline: Baseline
     env: Mapping[str, str]
+    is_whole: bool
+    """Whether the task runs all of the project's tests."""
 
 
 class _Draft(AssembledSubject):
@@ -130,7 +133,8 @@ def verified(
             left_out = getattr(settings.environment, "left_out", ())
             with _stage(Status.NO_SUITE, left_out):
                 trials = _Trials(whole, draft, say, screens and tests.is_certain)
-                if scope := settings.scope or (settings.tests if "tests" in given else ()):
+                runs_all = isinstance(settings.runner, ShellRunner) and "{files}" not in settings.runner.test
+                if (scope := settings.scope or (settings.tests if "tests" in given else ())) or runs_all:
                     first = trials.run(scope, None, True)
                 else:
                     scope, first = choose_scope(
@@ -148,8 +152,9 @@ def verified(
             update = {"scope": scope, "triggers": tuple(baseline.triggers), "timeout": timeout}
             settings = settings.model_copy(update=update)
             suite = replace(suite, checkout=replace(suite.checkout, test_command=settings.test_command))
+            names_all = scope == settings.tests and all(within(test, scope) for test in tests.every)
             with _stage(Status.ERROR):
-                yield Verified(settings, suite, baseline, first.env)
+                yield Verified(settings, suite, baseline, first.env, runs_all or names_all or not scope)
 
 
 @contextmanager

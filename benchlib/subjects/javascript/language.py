@@ -30,6 +30,8 @@ _CONFIGURATION = re.compile(
     r"|(vite|vitest|jest|babel|rollup|tsup|tsdown|webpack)([.-][\w.-]+)?[.-](config|workspace|setup|preset)"
     r"(\.[\w.-]+)?\.([cm]?[jt]s|json))$|^\.yarn/"
 )
+# eslint.config.js, .prettierrc.js, gulpfile.mjs, packages/kit/knip.config.ts
+_TOOL_SCRIPT = re.compile(r"(packages/[^/]+/)?(\.|[^/]*\.config\.|karma\.conf\.|(?i:gulp|grunt)file\.)[^/]*")
 # src/test, packages/kit/lib/spec, packages/test, but not test or packages/kit/test
 _IN_THE_SOURCE = re.compile(r"((.*/)?(src|lib)/(.*/)?|packages/)(test|spec)s?")
 _DEFINES_TESTS = re.compile(rb"^\s*(describe|it|test|suite)(\.\w+)*\(", re.M)  # describe(, it.each(
@@ -86,7 +88,7 @@ class JavaScript(Language):
         is_for_tests = self.test_place(path) and not self.may_be_library(path)
         if not self.is_code(path) or _ASIDE.match(path) or is_for_tests:
             return None
-        if self.is_configuration(path) or ("/" not in path and ".config." in path):
+        if self.is_configuration(path) or _TOOL_SCRIPT.fullmatch(path):
             return None
         parts = path.split("/")
         if "src" in parts[:-1]:

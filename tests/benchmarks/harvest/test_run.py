@@ -9,7 +9,9 @@ import pytest
 import yaml
 
 from benchlib.benchmarks.folder_tasks import read_folder
+from benchlib.benchmarks.harvest.candidates import screen
 from benchlib.benchmarks.harvest.run import HarvestPlan, harvest
+from benchlib.changes.git import Repository
 from benchlib.changes.trees import walk
 from benchlib.records.errors import HarnessError, InputError
 from benchlib.records.run_folder import RunFolder
@@ -152,6 +154,27 @@ def test_a_slow_suite_is_cut_down_and_tried_whole_only_once(run, tmp_path):
     settings = settings_of(tmp_path / "out", commits[0])
     assert settings["scope"][:2] == ["tests/test_bug_1.py", "tests/test_prices.py"]
     assert "tests/far/test_slow.py" not in settings["scope"] and settings["columns"]["test_scope"] == "part"
+
+
+@pytest.mark.parametrize(
+    "given", [{"test": "sh run.sh # {files}", "tests": ["tests"]}, {"test": "sh run.sh"}]
+)
+def test_the_columns_count_no_documentation_and_call_all_tests_whole(run, tmp_path, given):
+    history = shop(tmp_path / "shop", {"run.sh": "sleep 0.1\n" + RUNNER})
+    commit = fix(history, 1, files={"shop/README.md": "Mended", "shop/docs/prices.rst": "Mended"})
+    run(history, given=GIVEN | given, budget=0.05)
+    columns = settings_of(tmp_path / "out", commit)["columns"]
+    assert (columns["test_scope"], columns["fix_files"]) == ("whole", 1)
+
+
+def test_a_commit_that_is_dated_before_its_parent_does_not_end_the_period(tmp_path):
+    history = shop(tmp_path / "shop")
+    first, today = fix(history, 1), history.date
+    history.date = SINCE.replace(year=2019)
+    fix(history, 2)
+    history.date = today
+    last = fix(history, 3)
+    assert [found.commit for found in screen(Repository(history.path), "HEAD", SINCE, None)] == [last, first]
 
 
 def test_a_merge_is_one_task_with_its_submodule_and_without_the_one_that_is_lacking(run, tmp_path):

@@ -8,6 +8,7 @@ from benchlib.benchmarks.harvest.scope import rank_tests
 from benchlib.benchmarks.harvest.splitting import split_commit
 from benchlib.changes.trees import Change
 from benchlib.subjects.baseline import Baseline
+from benchlib.subjects.inference import language_of
 from benchlib.subjects.kinds import language_named
 from tests.subjects.tasks import as_file
 
@@ -48,6 +49,12 @@ def side_of(path, split):
         ("docs/api.rst", "left out"),
         ("changelog.d/12.fix", "left out"),
         ("dist/shop.py", "left out"),
+        ("examples/cart.html", "left out"),
+        ("packages/docs/src/prices.md", "left out"),
+        ("scripts/release.py", "left out"),
+        ("asv_bench/benchmarks/prices.py", "left out"),
+        ("unittests/builders.py", "tests"),
+        ("t/integration/tasks.py", "tests"),
     ],
 )
 def test_each_file_goes_to_its_side(path, side):
@@ -62,6 +69,40 @@ def test_a_helper_that_the_code_imports_is_source_and_so_is_data_alone():
     assert split.source == ("helpers.py", "shop")
     split = split_commit(commit_of(SHOP, {"shop/units.txt": "a", "cases/1.txt": "b"}), PYTHON)
     assert (split.source, side_of("shop/units.txt", split)) == (("shop",), "fix")
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "side"),
+    [
+        ("demo/app.ts", "// taken from the demo", "left out"),
+        ("demo/app.ts", 'const app = require("../demo/app")', "fix"),
+        ("packages/playground/src/app.ts", "", "left out"),
+        (".eslintrc.js", "", "left out"),
+        ("gulpfile.mjs", "", "left out"),
+        ("runtime-tests/server.ts", "", "tests"),
+        ("vitest-environment.ts", "", "tests"),
+        ("src/docs/render.ts", "", "fix"),
+    ],
+)
+def test_code_that_is_not_the_products_is_no_part_of_the_fix(path, code, side):
+    edits = {"src/url.ts": code, "src/url.test.ts": "b", path: "new"}
+    assert side_of(path, split_commit(commit_of({}, edits), TYPESCRIPT)) == side
+
+
+def test_the_changed_tests_tell_the_language_of_a_fix_in_two():
+    changed = ["shop/views.py", "shop/static/a.js", "shop/static/b.js"]
+    assert language_of([*changed, "tests/test_views.py"]).name == "python"
+    assert language_of([*changed, "tests/a.test.js"]).name == "javascript"
+
+
+def test_a_blank_line_between_two_changes_of_a_long_file_is_no_part_of_the_fix():
+    old = "".join(f"a{n} = 0\n\n" for n in range(200))
+    new = old.replace("a50 = 0", "a50 = 1").replace("a51 = 0", "a51 = 1")
+    assert fix_size(commit_of({"a.py": old}, {"a.py": new}).changes) == {
+        "fix_files": 1,
+        "fix_hunks": 2,
+        "fix_lines": 4,
+    }
 
 
 def test_tests_beside_the_source_are_no_part_of_the_fix():
