@@ -72,7 +72,8 @@ def _runner(workspace: Workspace, tests: Sequence[str]) -> tuple[ScriptRunner, s
     """The first runner that the scripts start on `tests`, and the build that comes before it."""
     nearest = Counter(map(workspace.package_of, tests)).most_common(1)[0][0] if tests else "."
     folders = list(dict.fromkeys([nearest, "."]))
-    found = [pair for folder in folders for pair in _scripted(workspace, folder)]
+    scripted = [pair for folder in folders for pair in _scripted(workspace, folder)]
+    found = list(scripted)
     declared = {name for folder in folders for name in dependencies(workspace.packages[folder])}
     for folder in folders:
         place = posixpath.normpath(f"{workspace.root}/{folder}")
@@ -92,7 +93,13 @@ def _runner(workspace: Workspace, tests: Sequence[str]) -> tuple[ScriptRunner, s
             f"{other}package.json names none of Vitest, Jest, Mocha, Jasmine, AVA and `node --test`. "
             "Give `install` and `test` commands in task.yaml"
         )
-    return max(found, key=lambda pair: sum(_covers(pair[0], f"{workspace.root}/{test}") for test in tests))
+
+    def fit(pair: tuple[ScriptRunner, str]) -> tuple[bool, int]:
+        """A script need not cover every changed test: some check types, or run in a browser."""
+        covered = sum(_covers(pair[0], f"{workspace.root}/{test}") for test in tests)
+        return covered > 0 and pair in scripted, covered
+
+    return max(found, key=fit)
 
 
 def _folders_of(tests: Sequence[str], folder: str, runner: str) -> tuple[str, ...]:

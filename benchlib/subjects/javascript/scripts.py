@@ -50,8 +50,11 @@ _TAKES_VALUE = (
     "--reporter-options", "--outputFile", "-j", "--jobs", "--maxWorkers", "--shard", "--test-reporter",
     "--test-reporter-destination", "--test-concurrency", "--coverageDirectory", "--coverageReporters",
     "--coverageProvider", "--collectCoverageFrom", "--env-file", "-m", "--match", "-T", "--concurrency",
-    "--node-arguments",
+    "--node-arguments", "--preset", "--setupFiles*", "--globalSetup", "--testRunner", "--transform",
+    "--test-name-pattern", "--test-skip-pattern", "--disable-warning", "--watch-*s", "--watch-ignore",
+    "--coverage.provider", "--coverage.reporter", "--coverage.*clude", "--outputFile.*", "--helper",
 )  # fmt: skip
+_NO_PATH = re.compile(r"\d+%?|true|false")  # the values in `-w 50% --threads false`
 _VALUE_ONLY_IN = {"-u": "mocha", "--ui": "mocha", "--globals": "mocha", "-C": "node", "-f": "mocha"}
 _DISTURBING = (
     # They watch, stop early, rewrite snapshots, or choose the tests by git.
@@ -135,7 +138,7 @@ def _assigned(word: str) -> tuple[str, str]:
 
 
 def _commands(script: str) -> Iterator[_Command]:
-    lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
+    lexer = shlex.shlex(script.replace(" 2>", " >"), posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     words: list[str] = []
     env: dict[str, str] = {}
@@ -198,11 +201,13 @@ def _sorted(words: Sequence[str], runner: str) -> tuple[tuple[str, ...], tuple[s
     while waiting:
         word = waiting.pop(0)
         if not word.startswith(("-", "JASMINE_CONFIG_PATH=")):
-            paths += [] if "$" in word[:-1] or word.isdigit() or word in ("run", "true", "false") else [word]
+            paths += [] if "$" in word[:-1] or word == "run" or _NO_PATH.fullmatch(word) else [word]
             continue
-        has_value = word in _TAKES_VALUE and _VALUE_ONLY_IN.get(word, runner) == runner
+        has_value = any(fnmatchcase(word, pattern) for pattern in _TAKES_VALUE)
+        has_value &= _VALUE_ONLY_IN.get(word, runner) == runner
         has_value &= not (runner == "ava" and word in ("-s", "-t"))
-        option = [word, waiting.pop(0)] if has_value and waiting else [word]
+        has_value = bool(waiting) and "=" not in word and bool(has_value or _NO_PATH.fullmatch(waiting[0]))
+        option = [word, waiting.pop(0)] if has_value else [word]
         name = word.partition("=")[0]
         is_own = name in ({"jest": ("-i", "-u"), "vitest": ("-u", "--ui"), "ava": ("-u",)}.get(runner, ()))
         if not is_own and not any(fnmatchcase(name, pattern) for pattern in _DISTURBING):

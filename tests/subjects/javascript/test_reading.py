@@ -8,7 +8,7 @@ import pytest
 
 from benchlib.records.errors import InputError
 from benchlib.repair.forgery_javascript import forgeries
-from benchlib.subjects.javascript import node
+from benchlib.subjects.javascript import inference, node
 from benchlib.subjects.javascript.inference import infer
 from benchlib.subjects.javascript.language import TYPESCRIPT
 from benchlib.subjects.javascript.managers import manager_of
@@ -53,6 +53,12 @@ def workspace(folder, files=None, **manifest):
         (
             {"test": "jasmine --random=true JASMINE_CONFIG_PATH=a.json"},
             "jasmine JASMINE_CONFIG_PATH=a.json",
+            {},
+        ),
+        ({"test": "jest -w 50% --setupFiles ./a.js --silent 2>&1"}, "jest --setupFiles ./a.js --silent", {}),
+        (
+            {"test": "vitest --threads false --hookTimeout 9000 --coverage.include src"},
+            "vitest run --threads false --hookTimeout 9000",
             {},
         ),
         ({"test": "npm test || eslint --env jest ."}, None, None),
@@ -138,6 +144,12 @@ def test_a_refusal_names_its_cause(tmp_path, manifest, cause):
     snapshot = Snapshot(write_tree(tmp_path, {"package.json": manifest}), datetime.now(UTC), ("a.js",))
     with pytest.raises(InputError, match=cause):
         infer(snapshot, None)
+
+
+def test_a_changed_test_that_no_script_runs_does_not_cost_the_suite_and_its_options(tmp_path):
+    project = workspace(tmp_path, scripts={"test": "mocha -r esm test"}, devDependencies={"mocha": "10"})
+    runner, _ = inference._runner(project, ["test/a.js", "types/test.ts"])
+    assert (runner.options, runner.paths) == (("-r", "esm"), ("test",))
 
 
 def test_buns_lock_file_gives_versions():
