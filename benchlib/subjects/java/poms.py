@@ -54,15 +54,21 @@ class Poms:
         """Of the project's own artifacts, by `group:artifact`."""
 
         def inherited(pom: ElementTree.Element, tag: str) -> str:
-            text = (pom.findtext(f"{{*}}{tag}") or pom.findtext(f"{{*}}parent/{{*}}{tag}") or "").strip()
-            if named := re.match(r"\$\{([\w.-]+)\}", text):  # ${revision}
-                return next(iter(_texts(self.modules["."], f"properties/{{*}}{named[1]}")), text)
-            return text
+            text = pom.findtext(f"{{*}}{tag}") or pom.findtext(f"{{*}}parent/{{*}}{tag}") or ""
+            return self._written_out(text.strip())
 
         poms = self.modules.values()
         return {
             f"{inherited(p, 'groupId')}:{inherited(p, 'artifactId')}": inherited(p, "version") for p in poms
         }
+
+    def _written_out(self, text: str) -> str:
+        """With the root's properties in place of their names, as in `${revision}${changelist}`."""
+
+        def value(named: re.Match[str]) -> str:
+            return next(iter(_texts(self.modules["."], f"properties/{{*}}{named[1]}")), named[0])
+
+        return re.sub(r"\$\{([\w.-]+)\}", value, text)
 
     def dependencies(self) -> set[str]:
         """As `group:artifact`."""
@@ -77,7 +83,9 @@ class Poms:
     def java_level(self) -> int | None:
         """The version of the language that the code is compiled for. Profiles for other JDKs do not count."""
         parts = [part for pom in self.modules.values() for part in pom if not part.tag.endswith("profiles")]
-        texts = [text for part in parts for tag in _LEVEL_TAGS for text in _texts(part, tag)]
+        texts = [
+            self._written_out(text) for part in parts for tag in _LEVEL_TAGS for text in _texts(part, tag)
+        ]
         levels = [
             int(found[1]) for text in texts if (found := re.fullmatch(r"(?:1\.)?(\d+)", text))
         ]  # 1.8, 17

@@ -16,7 +16,7 @@ from benchlib.subjects.python.manifests import Manifests
 from benchlib.subjects.python.overrides import Overrides
 from benchlib.subjects.python.packages import Unbuildable
 from benchlib.subjects.python.placing import INSTALLED
-from benchlib.subjects.python.project_build import Packaged, packaged
+from benchlib.subjects.python.project_build import packaged
 from benchlib.subjects.python.requirements import Requirements
 from benchlib.subjects.python.resolving import Resolver, name_of, pins_in
 from benchlib.subjects.python.runner import PytestRunner
@@ -49,11 +49,20 @@ def infer(
     )
     own = {declared.name, *_siblings(tree, paths).difference(map(name_of, declared.for_running()))}
     own -= {"", *set(map(name_of, overrides.packages)).difference([declared.name])}
-    locked = pins_in([*manifests.locked(), *declared.mentioned().values()])
+    # A member of a workspace leaves its lock file, and often its list for tests, to the root.
+    listing = declared if folder == "." or declared.for_tests() else Requirements(Manifests(tree))
+    mentioned = listing.mentioned() | declared.mentioned()
+    locked = pins_in([*(list(manifests.locked()) or Manifests(tree).locked()), *mentioned.values()])
     needed = [
         entry for entry in ("pytest", *map(name_of, forced), *overrides.packages) if name_of(entry) not in own
     ]
-    wished = _wished(snapshot, paths, manifests, declared, project, resolver)
+    # Where two of them conflict, the earlier one wins.
+    wished = [*declared.for_running(), *listing.for_tests()]
+    wished += undeclared(tree, paths, snapshot.changed, mentioned, manifests)
+    if resolver.interpreter.version < (3, 12):  # until then every environment had it
+        wished.append("setuptools")
+    if project.is_compiled:  # so that an agent can compile too
+        wished += [name_of(entry) for entry in manifests.build_requirements]
     final = replace(resolver, without=sorted(own), preferred=locked, forced=(*forced, *held))
     if overrides.exact:
         names = set(map(name_of, final.forced))
@@ -85,24 +94,6 @@ def _siblings(tree: Path, paths: Sequence[str]) -> set[str]:
     """The repository's other distributions, such as a compiled copy of the project."""
     folders = [path.partition("/")[0] for path in paths if re.fullmatch(r"\w[^/]*/pyproject\.toml", path)]
     return {Manifests(tree / folder).name for folder in folders if PYTHON.is_source(f"{folder}/module.py")}
-
-
-def _wished(
-    snapshot: Snapshot,
-    paths: Sequence[str],
-    manifests: Manifests,
-    declared: Requirements,
-    project: Packaged,
-    resolver: Resolver,
-) -> list[str]:
-    """Where two of them conflict, the earlier one wins."""
-    wished = [*declared.for_running(), *declared.for_tests()]
-    wished += undeclared(snapshot.tree, paths, snapshot.changed, declared.mentioned(), manifests)
-    if resolver.interpreter.version < (3, 12):  # until then every environment had it
-        wished.append("setuptools")
-    if project.is_compiled:  # so that an agent can compile too
-        wished += [name_of(entry) for entry in manifests.build_requirements]
-    return wished
 
 
 def _installed(

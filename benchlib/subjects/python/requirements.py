@@ -176,7 +176,7 @@ def _of_poetry(dependencies: dict[str, object]) -> list[str]:
     entries = []
     for name, stated in dependencies.items():
         details = table(stated) or {"version": stated}
-        if name != "python" and not details.keys() & {"optional", "path", "git", "url"}:
+        if name != "python" and not any(map(details.get, ("optional", "path", "git", "url"))):
             extras = f"[{','.join(listed(details['extras']))}]" if details.get("extras") else ""
             version = details.get("version")
             entries.append(name + extras + (poetry_specifier(version) if isinstance(version, str) else ""))

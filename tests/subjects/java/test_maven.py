@@ -107,3 +107,10 @@ def test_a_release_changes_no_environment_and_a_dependency_does(tmp_path):
 
     assert digest("x", "x") == digest("1.0-SNAPSHOT", "1.1-SNAPSHOT") != digest("4.13.2", "4.12")
     assert Poms.read(tmp_path / "x").java_level() == 11
+
+
+def test_properties_are_written_out(tmp_path):
+    values = "<jdk>21</jdk><revision>1.0</revision><changelist>-SNAPSHOT</changelist>"
+    inside = f"<properties>{values}<maven.compiler.release>${{jdk}}</maven.compiler.release></properties>"
+    poms = Poms.read(write_tree(tmp_path, {"pom.xml": pom("shop:all:${revision}${changelist}", inside)}))
+    assert (poms.java_level(), poms.versions()) == (21, {"shop:all": "1.0-SNAPSHOT"})

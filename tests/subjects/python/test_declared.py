@@ -1,14 +1,18 @@
 """What is read from a project's files, before anything is installed."""
 
-from datetime import date
+import sys
+from datetime import UTC, date, datetime
 
 import pytest
 from packaging.specifiers import SpecifierSet
 
 from benchlib.changes.trees import walk
 from benchlib.records.errors import InputError
+from benchlib.subjects.parts import Snapshot
+from benchlib.subjects.python import inference
 from benchlib.subjects.python.interpreters import version_for
 from benchlib.subjects.python.manifests import Manifests, poetry_specifier
+from benchlib.subjects.python.project_build import Packaged
 from benchlib.subjects.python.requirements import Requirements
 from benchlib.subjects.python.undeclared import undeclared
 from tests.subjects.tasks import write_tree
@@ -54,7 +58,7 @@ def test_poetrys_constraints(constraint, specifier):
         {"pyproject.toml": '[dependency-groups]\nx=["a"]\ntest=["b", {include-group = "x"}]\ndev=["c"]'},
         {"pyproject.toml": '[dependency-groups]\ndev = ["a", "b", "ruff", "types-six"]\ntyping = ["c"]'},
         {"pyproject.toml": '[tool.pdm.dev-dependencies]\ntest = ["a", "b"]'},
-        {"pyproject.toml": '[tool.poetry.group.test.dependencies]\na = "*"\nb = {version = "*"}'},
+        {"pyproject.toml": '[tool.poetry.group.test.dependencies]\na = "*"\nb = {optional = false}'},
         {
             "pyproject.toml": EXTRAS
             + '[tool.hatch.envs.hatch-test]\nfeatures = ["fast"]\ndependencies = ["b"]'
@@ -98,3 +102,19 @@ def test_only_named_or_well_known_imports_are_added_and_optional_ones_only_for_c
     mentioned = Requirements(manifests).mentioned()
     found = undeclared(tmp_path, list(walk(tmp_path)), ["tests/test_a.py"], mentioned, manifests)
     assert set(found) == {"pyyaml", "rare", "pytest-mock", "babel>=2"}
+
+
+def test_a_member_of_a_workspace_takes_the_roots_list_for_tests_and_its_lock_file(tmp_path, monkeypatch):
+    files = {
+        "pyproject.toml": '[dependency-groups]\ndev = ["b"]',
+        "uv.lock": '[[package]]\nname = "a"\nversion = "1.0"',
+        "packages/shop/pyproject.toml": PROJECT + 'dependencies = ["a"]',
+        "packages/shop/shop/__init__.py": "",
+    }
+    asked = []
+    monkeypatch.setattr(inference, "packaged", lambda draft, *_: Packaged(draft))
+    monkeypatch.setattr(inference, "_installed", lambda *arguments, yielding: asked.extend(arguments))
+    snapshot = Snapshot(write_tree(tmp_path, files), datetime.now(UTC), ("packages/shop/shop/__init__.py",))
+    inference.infer(snapshot, None, inference.Overrides(python=f"3.{sys.version_info.minor}"))
+    _, resolver, _, wished = asked
+    assert (wished[:2], resolver.preferred, resolver.without) == (["a", "b"], ("a==1.0",), ["shop"])
