@@ -6,18 +6,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from benchlib.changes.git import Repository, complaint, decoded
 from benchlib.changes.trees import Change, File, leaves_tree, within
 from benchlib.records.errors import InputError
 from benchlib.sandbox.folders import scratch_folder
-from benchlib.subjects.inference import language_of
+from benchlib.subjects.inference import language_of, places_of_source, places_of_tests
+from benchlib.subjects.python.language import PYTHON
 
 _ANY_CLONE = ("repo", "repository", "clone", "checkout")
-_TEST_FOLDERS = ("tests", "test", "testing")
-_TEST_FILE = re.compile(r"(test_.*|.*_test|tests?)\.py")
-_NOT_SOURCE = re.compile(r"(docs?|examples?|benchmarks?|\.[^/]*)/|(setup|noxfile|conftest)\.py$")
 
 
 @dataclass(frozen=True)
@@ -143,18 +141,9 @@ def submodules_of(clone: Repository, commit: str) -> Iterator[tuple[str, tuple[R
 
 def guess_tests(paths: Iterable[str]) -> list[str]:
     """The outermost test folders, and the test files that stand outside them."""
-    found = set()
-    for path in (
-        PurePosixPath(path) for path in paths if path.endswith(".py") and not _NOT_SOURCE.match(path)
-    ):
-        folders = [folder for folder in reversed(path.parents) if folder.name in _TEST_FOLDERS]
-        if folders or _TEST_FILE.fullmatch(path.name):
-            found.add(str(folders[0] if folders else path))
-    return sorted(found)
+    return places_of_tests(PYTHON, paths)
 
 
 def guess_source(commit: FixCommit, tests: Iterable[str]) -> list[str]:
     """The top-level packages and modules whose code the commit changes."""
-    paths = (change.path for change in commit.changes if change.path.endswith(".py"))
-    code = [path.split("/") for path in paths if not within(path, tests) and not _NOT_SOURCE.match(path)]
-    return sorted({"/".join(parts[: 2 if parts[0] in ("src", "lib") else 1]) for parts in code})
+    return places_of_source(PYTHON, filter(PYTHON.is_code, (c.path for c in commit.changes)), list(tests))

@@ -83,13 +83,9 @@ class Poms:
     def java_level(self) -> int | None:
         """The version of the language that the code is compiled for. Profiles for other JDKs do not count."""
         parts = [part for pom in self.modules.values() for part in pom if not part.tag.endswith("profiles")]
-        texts = [
-            self._written_out(text) for part in parts for tag in _LEVEL_TAGS for text in _texts(part, tag)
-        ]
-        levels = [
-            int(found[1]) for text in texts if (found := re.fullmatch(r"(?:1\.)?(\d+)", text))
-        ]  # 1.8, 17
-        return max(levels, default=None)
+        texts = [text for part in parts for tag in _LEVEL_TAGS for text in _texts(part, tag)]
+        levels = (re.fullmatch(r"(?:1\.)?(\d+)", self._written_out(text)) for text in texts)  # 1.8, 17
+        return max((int(level[1]) for level in levels if level), default=None)
 
 
 def _texts(element: ElementTree.Element, path: str) -> list[str]:

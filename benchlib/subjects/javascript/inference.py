@@ -78,7 +78,8 @@ def _runner(workspace: Workspace, tests: Sequence[str]) -> tuple[ScriptRunner, s
     for folder in folders:
         place = posixpath.normpath(f"{workspace.root}/{folder}")
         names = [name for name in RUNNERS if name in dependencies(workspace.packages[folder])]
-        found += [(RUNNERS[name](folder=place, paths=_folders_of(tests, folder, name)), "") for name in names]
+        paths = {"mocha": tuple(posixpath.relpath(test, folder) for test in tests)}  # it finds none by itself
+        found += [(RUNNERS[name](folder=place, paths=paths.get(name, ())), "") for name in names]
     code = b"".join(map(workspace.read, tests[:20]))
     if re.search(rb"""["']node:test["']""", code):
         own = [pair for pair in found if isinstance(pair[0], NodeTestRunner)]
@@ -100,11 +101,6 @@ def _runner(workspace: Workspace, tests: Sequence[str]) -> tuple[ScriptRunner, s
         return covered > 0 and pair in scripted, covered
 
     return max(found, key=fit)
-
-
-def _folders_of(tests: Sequence[str], folder: str, runner: str) -> tuple[str, ...]:
-    """Mocha alone does not find tests by itself."""
-    return tuple(posixpath.relpath(test, folder) for test in tests) if runner == "mocha" else ()
 
 
 def _scripted(workspace: Workspace, folder: str) -> Iterator[tuple[ScriptRunner, str]]:

@@ -96,7 +96,7 @@ def _tried(shim: str, sandbox: Sandbox) -> Node | None:
 def choose_node(workspace: Workspace, day: date, needs: Sequence[str], lock: str, sandbox: Sandbox) -> Node:
     """The version that suits `needs` and the project's `engines`, and then most packages in its `lock`."""
     manifest, installed = workspace.packages["."], installed_node(sandbox)
-    engines = [m["engines"].get("node") for m in [manifest] if isinstance(m.get("engines"), dict)]
+    engines = [manifest["engines"].get("node")] if isinstance(manifest.get("engines"), dict) else []
     required, wished = [*needs, *filter(None, engines)], _ENGINE.findall(lock)
     existing = [major for major in range(_OLDEST, _NEWEST + 1, 2) if _released(major) <= day] or [_OLDEST]
     # An even version gets long-term support half a year after its release, and projects follow then.

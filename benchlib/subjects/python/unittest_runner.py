@@ -5,6 +5,7 @@ import posixpath
 import re
 import secrets
 import shlex
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
@@ -22,7 +23,50 @@ from benchlib.subjects.results import Reported, files_in, files_of, numbered, su
 _RESULT_BYTES = 200 * 2**20
 
 
-class UnittestRunner(Runner):
+class RecordedRunner(Runner):
+    @abstractmethod
+    def request(self, files: Sequence[str]) -> dict[str, object]:
+        """How `unittest_recorder` starts these files."""
+
+    def _loadable(self, places: Sequence[str], tree: Path) -> Sequence[str]:
+        return places
+
+    def run(
+        self,
+        tree: Path,
+        sandbox: Sandbox,
+        toolchain: Toolchain,
+        files: Sequence[str] = (),
+        *,
+        seconds: float,
+        only: Sequence[str] = (),
+    ) -> SuiteRun:
+        request = self.request(files_of(only, tree) or self._loadable(files, tree))
+        token = secrets.token_hex(16)
+        done = sandbox.run(
+            ["python", "-B", "-c", resources.files(__package__).joinpath("unittest_recorder.py").read_text()],
+            workspace=tree,
+            toolchain=toolchain,
+            limits=Limits(seconds=seconds, output_bytes=_RESULT_BYTES),
+            stdin=json.dumps({"token": token, **request}).encode(),
+        )
+        lines = [json.loads(line) for line in re.findall(rf"{token}(\{{.*\}})\n".encode(), done.stdout)]
+        records = [line for line in lines if line]
+        results = list(numbered(Reported(r["test"], Outcome(r["outcome"]), r["text"]) for r in records))
+        problem = "" if {} in lines else "unittest did not reach the end of the suite"
+        by_id = {result.test: record for result, record in zip(results, records, strict=True)}
+        run = suite_run(results, replace(done, stdout=b""), tree, problem=problem)
+        skipped = run.having(Outcome.SKIPPED)
+        return replace(
+            run,
+            subtests={test: _parts(test, record) for test, record in by_id.items() if record["subtests"]},
+            expected_failures=skipped & {test for test in by_id if "is_expected_failure" in by_id[test]},
+            unloaded=frozenset(test for test, record in by_id.items() if not record["names"]),
+            aliases={test: tuple(record["names"]) for test, record in by_id.items() if record["names"]},
+        )
+
+
+class UnittestRunner(RecordedRunner):
     start: RelativePath = "."
     """Where discovery starts. The tests are imported from there."""
     pattern: str = "test*.py"
@@ -35,24 +79,13 @@ class UnittestRunner(Runner):
         return _modules(files, self.start) if files else ["discover", "-s", self.start, "-p", self.pattern]
 
     def request(self, files: Sequence[str]) -> dict[str, object]:
-        """How `unittest_recorder` starts these files."""
         return {"folder": self.start, "arguments": self._arguments(files)}
 
-    def run(
-        self,
-        tree: Path,
-        sandbox: Sandbox,
-        toolchain: Toolchain,
-        files: Sequence[str] = (),
-        *,
-        seconds: float,
-        only: Sequence[str] = (),
-    ) -> SuiteRun:
-        chosen = files_of(only, tree) or files_in(files, tree, PYTHON) or files
-        return _run(tree, sandbox, toolchain, seconds, **self.request(chosen))
+    def _loadable(self, places: Sequence[str], tree: Path) -> Sequence[str]:
+        return files_in(places, tree, PYTHON) or places
 
 
-class DjangoRunner(Runner):
+class DjangoRunner(RecordedRunner):
     script: RelativePath = "tests/runtests.py"
     options: Texts = ()
 
@@ -67,21 +100,8 @@ class DjangoRunner(Runner):
         return Toolchain(env={"DJANGO_TEST_PROCESSES": "1"})
 
     def request(self, files: Sequence[str]) -> dict[str, object]:
-        """How `unittest_recorder` starts these files."""
         folder = posixpath.dirname(self.script)
         return {"folder": folder, "arguments": self._arguments(files), "script": self.script}
-
-    def run(
-        self,
-        tree: Path,
-        sandbox: Sandbox,
-        toolchain: Toolchain,
-        files: Sequence[str] = (),
-        *,
-        seconds: float,
-        only: Sequence[str] = (),
-    ) -> SuiteRun:
-        return _run(tree, sandbox, toolchain, seconds, **self.request(files_of(only, tree) or files))
 
 
 def _modules(files: Sequence[str], folder: str) -> list[str]:
@@ -89,31 +109,6 @@ def _modules(files: Sequence[str], folder: str) -> list[str]:
     paths = (posixpath.relpath(file, folder) if within(file, [folder]) else file for file in files)
     names = (path.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for path in paths)
     return [name for name in dict.fromkeys(names) if name != "."]
-
-
-def _run(tree: Path, sandbox: Sandbox, toolchain: Toolchain, seconds: float, **request: object) -> SuiteRun:
-    token = secrets.token_hex(16)
-    done = sandbox.run(
-        ["python", "-B", "-c", resources.files(__package__).joinpath("unittest_recorder.py").read_text()],
-        workspace=tree,
-        toolchain=toolchain,
-        limits=Limits(seconds=seconds, output_bytes=_RESULT_BYTES),
-        stdin=json.dumps({"token": token, **request}).encode(),
-    )
-    lines = [json.loads(line) for line in re.findall(rf"{token}(\{{.*\}})\n".encode(), done.stdout)]
-    records = [line for line in lines if line]
-    results = list(numbered(Reported(r["test"], Outcome(r["outcome"]), r["text"]) for r in records))
-    problem = "" if {} in lines else "unittest did not reach the end of the suite"
-    by_id = {result.test: record for result, record in zip(results, records, strict=True)}
-    run = suite_run(results, replace(done, stdout=b""), tree, problem=problem)
-    skipped = run.having(Outcome.SKIPPED)
-    return replace(
-        run,
-        subtests={test: _parts(test, record) for test, record in by_id.items() if record["subtests"]},
-        expected_failures=skipped & {test for test in by_id if "is_expected_failure" in by_id[test]},
-        unloaded=frozenset(test for test, record in by_id.items() if not record["names"]),
-        aliases={test: tuple(record["names"]) for test, record in by_id.items() if record["names"]},
-    )
 
 
 def _parts(test: str, record: Mapping[str, Any]) -> dict[str, Outcome]:
