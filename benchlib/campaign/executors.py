@@ -15,6 +15,7 @@ from typing import Any, Protocol
 from benchlib.agents import CONTROLS
 from benchlib.campaign import slurm
 from benchlib.campaign.campaign import Campaign
+from benchlib.campaign.resume import earlier_run
 from benchlib.campaign.spec import DaskSpec
 from benchlib.campaign.worker import AttemptEnd, Worker
 from benchlib.records.attempts import Key
@@ -171,7 +172,9 @@ def _work_remotely(
             if not run.is_dir():
                 raise InputError(f"{run}: a Dask worker cannot see this folder; put it on a shared disk")
             sweep()
-            _remote_workers[token] = Worker(Campaign(values, folder, file, run), RunFolder(run))
+            # A job that starts days later reads the templates and the tasks as they are by then.
+            earlier_run(loaded := Campaign(values, folder, file, run), run)
+            _remote_workers[token] = Worker(loaded, RunFolder(run))
     return _remote_workers[token](Key(campaign, task, trial), last_start)
 
 

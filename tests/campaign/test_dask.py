@@ -7,8 +7,13 @@ import socket
 
 import pytest
 
+from benchlib.campaign import executors
+from benchlib.campaign.campaign import Campaign
+from benchlib.campaign.resume import open_run
+from benchlib.campaign.runner import planned_keys
+from benchlib.records.errors import InputError
 from benchlib.records.run_folder import RunFolder
-from tests.campaign.toy import campaign_file
+from tests.campaign.toy import Doubling, campaign_file
 from tests.campaign.waiting import finished, until
 
 
@@ -44,6 +49,18 @@ def test_a_workers_errors_arrive_as_they_would_locally(cluster, cli, tmp_path):
     assert "parked until" in done.stderr
     assert done.stderr.endswith("benchlib: key\n")
     assert finished(tmp_path / "run") == 1
+
+
+def test_a_later_worker_refuses_a_prompt_that_was_edited_during_the_run(tmp_path, monkeypatch):
+    campaign = Campaign.read(campaign_file(tmp_path))
+    first, second, *_ = keys = planned_keys(campaign)
+    run = open_run(campaign, tmp_path / "run", keys, ())
+    monkeypatch.setattr(executors, "_remote_workers", {})
+    assert executors._work_remotely(*executors._order(campaign, run), *first).verdict == "SOLVED"
+    monkeypatch.setattr(Doubling, "prompts", lambda self: {"question": "Halve {}"})
+    with pytest.raises(InputError, match="the prompt 'question' has changed"):
+        executors._work_remotely(*executors._order(campaign, run), *second)
+    assert finished(run.path) == 1
 
 
 def test_a_job_that_slurm_refuses_ends_the_run_and_its_script_is_not_stored(cli, needs, tmp_path):
