@@ -22,7 +22,7 @@ class Readiness:
 
 
 def build_ahead(campaign: Campaign) -> Generator[Readiness, None, None]:
-    """Set each selected task up and verify its known answer, which fetches all that an attempt needs.
+    """Fill each selected task's workspace and verify its known answer, which fetches all that is needed.
 
     No model is called and no run folder is kept. Cells that differ only in their agent share the work.
     """
@@ -50,6 +50,8 @@ def _problem(uses: list[tuple[Study, Task]], run: RunFolder) -> str:
     for study, task in uses:
         try:
             study.set_up(task, run)
+            with scratch_folder() as workspace:  # with hidden tests, an agent's is installed apart
+                study.prepare(task, workspace, uses_tools=True)
             judgement = study.verify(task, study.reference(task))
         except TaskError as error:
             return f"{error.verdict}: {error}"

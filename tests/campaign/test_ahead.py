@@ -1,7 +1,7 @@
 """`benchlib prepare`."""
 
 from benchlib.cli import main
-from tests.campaign.toy import campaign_file
+from tests.campaign.toy import Doubling, campaign_file
 
 
 def test_it_calls_no_agent_keeps_no_run_and_names_what_is_not_ready(tmp_path, capsys):
@@ -12,3 +12,10 @@ def test_it_calls_no_agent_keeps_no_run_and_names_what_is_not_ready(tmp_path, ca
     assert summary.startswith("3 of 4 tasks are ready for the sandbox local")
     assert [path.name for path in tmp_path.iterdir()] == ["campaign.yaml"]
     assert main(["prepare", str(campaign), "--tasks", "odd"]) == 0
+
+
+def test_it_builds_what_only_an_agents_workspace_needs(tmp_path, monkeypatch):
+    filled = []
+    monkeypatch.setattr(Doubling, "prepare", lambda self, task, workspace, uses_tools: filled.append(task.id))
+    assert main(["prepare", str(campaign_file(tmp_path, count=2))]) == 0
+    assert sorted(filled) == ["even-2", "odd-1"]
