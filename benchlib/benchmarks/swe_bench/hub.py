@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from benchlib.benchmarks.swe_bench.rows import SUFFIXES
-from benchlib.records.errors import HarnessError, InputError, suggestion
+from benchlib.records.errors import HarnessError, InputError, note, suggestion
 
 _NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?")  # nebius/SWE-rebench:filtered
 _SHARD = re.compile(r"-\d{5}(-of-\d{5})?(-\w+)?$")  # test-00000-of-00002
@@ -41,6 +41,8 @@ def download(name: str) -> list[Path]:
             folder = _cached(dataset, error)
             listed = [path.relative_to(folder).as_posix() for path in folder.rglob("*")]
         files = _files_of(split, listed, dataset)
+        if folder and not split and not PurePosixPath(files[0]).name.startswith("test"):
+            note(f"the hub does not answer, so {dataset} stands for the one split in the cache: {files[0]}")
         folder = folder or Path(snapshot_download(dataset, repo_type="dataset", allow_patterns=files))
     except OSError as error:
         raise HarnessError(f"cannot download {dataset} from the Hugging Face hub: {error}") from error

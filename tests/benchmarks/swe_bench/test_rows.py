@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchlib.benchmarks.loading import load_benchmark
-from benchlib.benchmarks.swe_bench.hub import is_hub_name
+from benchlib.benchmarks.swe_bench.hub import download, is_hub_name
 from benchlib.benchmarks.swe_bench.rows import Row, read_rows
 from benchlib.records.errors import InputError
 from tests.benchmarks.swe_bench.shops import lines, row
@@ -174,6 +174,17 @@ def test_a_data_set_by_its_name_also_offline(tmp_path):
     assert "InputError unknown benchmark 'acme/other'" in unknown
     cached, absent = load("acme/bench", "acme/other", HF_HUB_OFFLINE="1")
     assert cached == test and "does not answer" in absent
+
+
+def test_offline_another_split_does_not_pass_for_the_default_unsaid(tmp_path, monkeypatch):
+    def unreachable(*_, **__):
+        raise OSError("no network")
+
+    (tmp_path / "dev-00000-of-00001.parquet").touch()
+    monkeypatch.setattr("huggingface_hub.list_repo_files", unreachable)
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: tmp_path)
+    with pytest.warns(UserWarning, match="the one split in the cache: dev-"):
+        download("acme/bench")
 
 
 def test_a_clone_of_swe_bench_hides_no_data_set(tmp_path, monkeypatch):
