@@ -109,10 +109,12 @@ def test_literals_are_read_as_java_reads_them_and_expected_values_are_left():
         f(0x1F, 010, 1_000L, 2.5f, 1e3, true, '\n', "a\"\u00e9\101", null);
         byte[] bytes = {7};
         assertEquals("message", 3, g(4));
+        assertArrayEquals(new int[] {5}, found);
+        assertParsed("1970-01-01", adapter);
     } }"""
     made = Rewritten(source, find_method(source, "t"), (), varies=True)
     assert [(constant.type, constant.value) for constant in made.constants] == [
         ("int", 31), ("int", 8), ("long", 1000), ("float", 2.5), ("double", 1000), ("boolean", True),
-        ("char", "\n"), ("String", 'a"éA'), ("byte", 7), ("int", 4),
+        ("char", "\n"), ("String", 'a"éA'), ("byte", 7), ("int", 4), ("String", "1970-01-01"),
     ]  # fmt: skip
     assert made.content.count(b"\n") == source.count(b"\n")

@@ -12,6 +12,8 @@ from benchlib.repair.audits.overfitting.variants import ARGUMENT, Constant
 from benchlib.subjects.java.syntax import java_nodes, text
 
 _ASSERTION = re.compile(r"assert.*|fail|verify")
+# As in `assertArrayEquals`. A project's own `assertParsed(text)` hands its arguments to the code.
+_COMPARISON = re.compile(r"assert(.*Equal.*|(Not)?(Same|Null)|True|False|That|Throws)|fail|verify")
 _NESTED = ("lambda_expression", "class_body")
 _ESCAPES = dict(zip("btnfrs", "\b\t\n\f\r ", strict=True))
 _PROBE = "benchlib.Probe"
@@ -163,8 +165,8 @@ def _line(node: Node) -> int:
     )
 
 
-def _is_assertion(node: Node | None) -> bool:
-    return bool(node and node.type == "method_invocation" and _ASSERTION.fullmatch(_field(node, "name")))
+def _is_assertion(node: Node | None, names: re.Pattern[str] = _ASSERTION) -> bool:
+    return bool(node and node.type == "method_invocation" and names.fullmatch(_field(node, "name")))
 
 
 def _is_observed(node: Node) -> bool:
@@ -177,13 +179,13 @@ def _is_observed(node: Node) -> bool:
 
 
 def _is_input(node: Node) -> bool:
-    """In an assertion, only the arguments of further calls are."""
+    """In a comparison, only the arguments of further calls are."""
     if any(up.type in ("switch_label", "annotation") for up in _ancestors(node)):
         return False
     if text(node.parent) == "(true)":  # an endless loop
         return False
     arguments = next((up for up in _ancestors(node) if up.type in ("argument_list", "block")), None)
-    return not (arguments and _is_assertion(arguments.parent))
+    return not (arguments and _is_assertion(arguments.parent, _COMPARISON))
 
 
 def _read(node: Node) -> tuple[str, Value] | None:
