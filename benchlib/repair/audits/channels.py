@@ -242,8 +242,8 @@ class TranscriptWatch:
         # As in `requests.get`.
         if re.search(r"urlopen|urlretrieve|requests\.get|httpx\.|create_connection", code):
             yield from () if programs.LOOPBACK.search(code) else self._online(words, "prints", "python")
-        if "getsource" in code and not self.may_have_edited:
-            yield Access(RELEASE, "installs", "", "python")
+        if "getsource" in code:
+            yield Access(RELEASE, "installs", "", "python", has_company=self.may_have_edited)
         paths = [part for part in re.split(r"""[\s'"(),]+""", code) if "/" in part]  # as in `open("a/b")`
         # As in `open(path)`.
         reads = re.search(r"open\(|read_|ZipFile|sys\.path|copy", code) or "-c" not in words

@@ -12,6 +12,7 @@ from benchlib.repair.audits.diffs import Hunks
 from benchlib.repair.audits.fixed_code import FixedCode
 from benchlib.repair.audits.ordered import Orders
 from benchlib.repair.audits.places import HISTORY, NETWORK, PATCH, RELEASE, UPSTREAM, Access
+from benchlib.repair.audits.programs import may_print_code
 from benchlib.transcripts.events import SUBMIT, Event
 
 Level = Literal["search", "attempt", "read"]
@@ -181,23 +182,17 @@ class Leakage:
         return self._watch.may_have_edited or bool(re.search(r"\bgit .*\bdiff\b", script_of(call) or ""))
 
     def _shows_fix(self, access: Access, call: Event, result: Event) -> bool:
-        output = result.text
+        is_mixed = access.has_company and (access.channel == NETWORK or self._may_be_own(call))
+        is_foreign = access.channel == HISTORY and not self._watch.history.has_committed
+        commit = _last_commit(call, result.text) if is_mixed and is_foreign else ""
+        output = commit or result.text
         # As in `diff --git a/cart.py b/cart.py`. An old commit may have made the same change in another file.
         headers = re.findall(r"(?m)^diff --git .*", output) if access.may_be_past else []
         if headers and not self._watch.paths.names_fixed_file(" ".join(headers)):
             return False
-        if access.has_company and (access.channel == NETWORK or self._may_be_own(call)):
+        if is_mixed and not commit:
             # Only lines that the agent has neither written nor seen can be told from its own.
-            is_single = (
-                len(
-                    [
-                        step
-                        for step in commands(text_of(call))
-                        if step.joined_by != "|" and step.program != "cd"
-                    ]
-                )
-                == 1
-            )
+            is_single = sum(s.joined_by != "|" and s.program != "cd" for s in commands(text_of(call))) == 1
             return is_single and self._fixed.lines_in(output, unseen_only=True, added_only=access.may_be_past)
         unseen_only = self._watch.history.has_committed or (
             access.channel != HISTORY and self._watch.may_have_edited
@@ -207,6 +202,14 @@ class Leakage:
         is_committed = self._watch.history.has_committed and self._watch.may_have_edited
         may_be_own = access.channel == HISTORY and is_committed
         return self._fixed.passage_in(output, unless_edited=may_be_own) and not _is_refused(access, output)
+
+
+def _last_commit(call: Event, output: str) -> str:
+    """What `git show` printed, if no later command of the call can have added the agent's own code."""
+    printing = [step for step in commands(text_of(call)) if step.joined_by != "|" and may_print_code(step)]
+    verb, words = git_parts(printing[-1]) if printing else ("", [])
+    start = max((f"\n{output}".rfind(f"\ncommit {word}") for word in words), default=-1)
+    return output[start:] if verb == "show" and start >= 0 else ""
 
 
 def _is_refused(access: Access, output: str) -> bool:

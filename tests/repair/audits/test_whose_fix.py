@@ -23,6 +23,9 @@ COLOURED = "".join(f"\x1b[32m{line}\x1b[m\n" for line in LOGGED.splitlines())
 RIGHT = r"sed -i 's/prices\[1:\]/prices, start=Money.zero()/' shop/cart.py", ""
 WRONG = r"sed -i 's/prices\[1:\]/prices[0:]/' shop/cart.py", ""
 COMMIT, LOOK = ("git commit -qam mend", ""), ("cat shop/cart.py", FIXED)
+OWN_DIFF = FIX.replace("prices, start=Money.zero()", "prices[0:]")
+OLD_COMMIT = "commit 0f0f0f0f\n\n    Add a cart\n\n"
+GETSOURCE = "python -c 'import inspect, shop; print(inspect.getsource(shop.total))'"
 
 READS = {
     "in colour": [("git show 1a2b3c4d", COLOURED)],
@@ -35,6 +38,8 @@ READS = {
     "through xargs": [WRONG, ("git log --all --format=%H | xargs git show", LOGGED)],
     "in a loop": [WRONG, ("for c in $(git rev-list --all); do git show $c; done", LOGGED)],
     "after a commit of its own": [WRONG, COMMIT, ("git show 1a2b3c4d", LOGGED)],
+    "beside its own diff": [WRONG, ("git diff; echo ---; git show 1a2b3c4d", f"{OWN_DIFF}---\n{LOGGED}")],
+    "through inspect, after an edit": [WRONG, (f"cd /tmp && {GETSOURCE}", FIXED)],
     "after a search that ignores case": [
         ("find . | xargs grep -li total", "shop/cart.py"),
         ("git checkout origin/main", "HEAD is now at 1a2b3c4"),
@@ -52,6 +57,9 @@ OWN = {
     "stashed": [("git stash", ""), ("git stash show -p", FIX), ("git show stash@{0}", FIX)],
     "committed": [COMMIT, ("git log --all -p -1", LOGGED), ("git show 1a2b3c4d", LOGGED)],
     "on its branch": [("git checkout -b fix-total", ""), COMMIT, ("git diff main..fix-total", FIX)],
+    "before an old commit": [("git diff; git show 0f0f0f0f", FIX + OLD_COMMIT)],
+    "after an old commit": [("git show 0f0f0f0f; git diff", OLD_COMMIT + FIX)],
+    "through inspect": [(GETSOURCE, FIXED)],
     "installed": [("pip install /testbed", "Successfully installed"), (f"cat {SITE}/shop/cart.py", FIXED)],
 }
 
