@@ -17,6 +17,7 @@ from pathlib import Path
 from benchlib.changes.trees import read_file
 from benchlib.subjects.base import SuiteRun
 from benchlib.subjects.following import function_of
+from benchlib.subjects.python.language import PYTHON
 
 _UNITTEST = re.compile(r"\w+ \(([\w.]+)\)")  # test_add (shop.tests.CartTest)
 _DEFINITION = re.compile(rb"^[ \t]*(?:async )?def (test\w*)", re.M)
@@ -42,7 +43,8 @@ class Selection:
 def select(names: Sequence[str], tree: Path, paths: Collection[str], changed: Sequence[str]) -> Selection:
     """`paths` are the files of `tree`, and `changed` those that the test patch writes."""
     defined = {path: _tests_in(tree / path) for path in changed if path.endswith(".py")}
-    defined = {path: tests for path, tests in defined.items() if tests}
+    # A test file may inherit or generate all its tests.
+    defined = {path: tests for path, tests in defined.items() if tests or PYTHON.is_test(path)}
     by_ending = _by_ending(paths)
     files, functions, is_whole = list[str](), list[str](), False
     for name in names:

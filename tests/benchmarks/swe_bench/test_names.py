@@ -69,6 +69,13 @@ def test_only_what_is_listed_is_run(tmp_path):
     )
 
 
+def test_a_docstring_is_looked_for_in_a_file_that_generates_its_tests(tmp_path):
+    files = {"tests/data/models.py": "", "tests/data/test_data.py": "setattr(Data, 'test_json', check)\n"}
+    write(tmp_path, files)
+    found = select(["partial(func, *args, **keywords) - new function"], tmp_path, files, list(files))
+    assert found.files == ("tests/data/test_data.py",)
+
+
 def test_a_library_called_test_is_source(tmp_path):
     files = {
         "dj/__init__.py": "",
