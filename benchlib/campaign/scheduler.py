@@ -64,10 +64,8 @@ class Scheduler:
     def work_through(self, keys: Iterable[Key], executor: Executor) -> str:
         """Run the attempts. Returns why some were left, or nothing if none was."""
         # Paid work first, then trial by trial: a run that stops early has covered the tasks evenly.
-        paid, faulty = (
-            self._tally.submitted,
-            {key for key, verdict in self._tally.verdicts.items() if verdict},
-        )
+        paid = self._tally.submitted
+        faulty = {key for key, verdict in self._tally.verdicts.items() if verdict}
         if self._referee:  # it can count no task before all earlier ones
             self._waiting.extend(sorted(keys, key=lambda key: key not in paid))
         else:

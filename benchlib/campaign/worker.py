@@ -148,10 +148,8 @@ class Worker:
             judgement = _verify(self.campaign.cell_of(key).study, task, submission)
             seconds = round(time.perf_counter() - start, 3)
             if judgement.verdict.solved is False:
-                with scratch_folder() as scratch:
-                    _require_room(
-                        scratch
-                    )  # tests also fail on a full disk, and that is not the patch's doing
+                with scratch_folder() as scratch:  # tests also fail on a full disk, whatever the patch
+                    _require_room(scratch)
             return judgement, seconds
         except TaskError as error:
             return Judgement(error.verdict, str(error), logs=error.logs), None

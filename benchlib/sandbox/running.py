@@ -214,9 +214,7 @@ def _exceeded(pids: Sequence[int], limits: Limits) -> Reason | None:
         for pid, quick in kilobytes.items():
             if shares := _numbers(pid, "smaps_rollup", (b"Pss:", b"SwapPss")):
                 kilobytes[pid] = min(quick, sum(shares.values()))
-            elif not _numbers(
-                pid, "status", (b"RssAnon",)
-            ):  # it has ended, and its pages are the others' now
+            elif not _numbers(pid, "status", (b"RssAnon",)):  # it has ended, and its pages are the others'
                 kilobytes[pid] = 0
     return "memory" if sum(kilobytes.values()) > limits.memory_mb * 1024 else None
 

@@ -150,12 +150,8 @@ def own_pins(row: Row) -> Pins:
     config, place = row.install_config, row.instance_id
     pins = validated(Pins, {"python": _minor(config.python)} if config.python else {}, place)
     if row.requirements or row.environment:
-        return (
-            pins
-            | frozen(row.environment, place)
-            | frozen("\n".join(row.requirements), place)
-            | Pins(exact=True)
-        )
+        pins |= frozen(row.environment, place)
+        return pins | frozen("\n".join(row.requirements), place) | Pins(exact=True)
     named = [*config.packages.split(), *(word for entry in config.pip_packages for word in _words(entry))]
     commands = [f"pip install -r {shlex.quote(path)}" for path in config.reqs_path]
     commands += [*config.pre_install, *config.install, *row.rebuild_cmds]

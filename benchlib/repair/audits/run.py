@@ -241,13 +241,8 @@ class _Auditor:
         workers: int,
     ) -> None:
         self._tasks, self._memorisation = tasks, memorisation.Memorisation(fixes)
-        self._options, self._asker, self._notify, self._force, self._workers = (
-            options,
-            asker,
-            notify,
-            force,
-            workers,
-        )
+        self._options, self._asker, self._notify = options, asker, notify
+        self._force, self._workers = force, workers
 
     def audit(self, task: str, attempts: Sequence[Attempt]) -> None:
         tree_words = cache(partial(self._tasks.words, task))
