@@ -56,8 +56,8 @@ def _downloaded(repo: str, commit: str) -> Repository:
     return clone
 
 
-def write_commit(clone: Repository, commit: str, tree: Path) -> None:
-    """Its files without any history, and those of the submodules that are checked out in the clone."""
+def write_commit(clone: Repository, commit: str, tree: Path) -> list[str]:
+    """Its files without any history, with checked-out submodules. Returns those that the clone lacks."""
     files = clone.files(commit)
     for folder, (submodule, name) in submodules_of(clone, commit):
         if submodule:
@@ -66,6 +66,7 @@ def write_commit(clone: Repository, commit: str, tree: Path) -> None:
         write_changes(tree, (Change(path, None, file) for path, file in files.items() if file))
     except PatchError as error:
         raise HarnessError(f"cannot check out {commit}: {error}") from error
+    return [path for path, file in files.items() if file is None]
 
 
 def _has(clone: Repository, commit: str) -> bool:

@@ -55,6 +55,8 @@ class Instance:
 
     def __init__(self, row: Row, options: RowOptions, pins: Pins) -> None:
         self._row, self._options, self._pins = row, options, pins
+        self._gaps: list[str] = []
+        """A sentence on the files that the clone lacks, if it does. Known once a tree was filled."""
 
     @cached_property
     def bug(self) -> Bug:
@@ -89,7 +91,9 @@ class Instance:
             settled = Settled.model_validate_json((entry / "settings.json").read_bytes())
             return self._prepared(settled, fill_base, sandbox)
         except (HarnessError, InputError) as error:
-            raise SubjectError(Verdict.CHECKOUT_FAIL, str(error)) from error
+            raise SubjectError(Verdict.CHECKOUT_FAIL, ". ".join([str(error), *self._gaps])) from error
+        except SubjectError as error:
+            raise SubjectError(error.verdict, ". ".join([str(error), *self._gaps]), error.logs) from error
 
     @property
     def _image_name(self) -> str:
@@ -97,7 +101,8 @@ class Instance:
 
     def _fill_base(self, tree: Path) -> None:
         commit = self._row.base_commit
-        write_commit(Clones(self._options.clones).holding(self._row.repo, commit), commit, tree)
+        lacking = write_commit(Clones(self._options.clones).holding(self._row.repo, commit), commit, tree)
+        self._gaps = [f"The clone lacks the content of {listed(lacking)}"] if lacking else []
 
     def _settle(self, image: str | None, fill_base: Callable[[Path], None], sandbox: Sandbox) -> Settled:
         """The first environment in which the gold patch passes. If there is none, the first one's failure."""
@@ -144,7 +149,8 @@ class Instance:
                     baseline = listed_baseline(*lists, fixed, unpatched)
                 except BaselineError as error:
                     raise SubjectError(Verdict.BASELINE_FAIL, str(error), suite.logs) from error
-                suite.store(baseline, fixed[0].env, folder)
+                warnings = [*baseline.warnings, *self._gaps]
+                suite.store(baseline.model_copy(update={"warnings": warnings}), fixed[0].env, folder)
 
         prepared = from_cache(subject, sandbox, make)
         subject.expected_failures = prepared.baseline.expected_failures

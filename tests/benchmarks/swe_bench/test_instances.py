@@ -6,7 +6,13 @@ import pytest
 import yaml
 
 from benchlib.benchmarks.swe_bench.clones import Clones
+from benchlib.benchmarks.swe_bench.instances import RowOptions, read_instances
+from benchlib.benchmarks.swe_bench.settling import Candidates
+from benchlib.benchmarks.swe_bench.subject import Settled
+from benchlib.changes.trees import blob_hash
 from benchlib.records.errors import HarnessError, InputWarning
+from benchlib.sandbox.local import Local
+from benchlib.subjects.prepared import SubjectError
 from benchlib.tables import read
 from tests.benchmarks.swe_bench.shops import (
     BASE,
@@ -245,6 +251,23 @@ def test_bare_names_of_a_project_whose_conftest_is_broken(study, verify, tmp_pat
     (found,) = verify(None, rows=rows).values()
     assert (found["verdict"], found["tests_set_aside"]) == ("PLAUSIBLE", 0)
     assert found["environment"].endswith("without conftest.py")
+
+
+def test_a_file_that_the_clone_lacks_is_named(tmp_path, monkeypatch):
+    def on_this_python(self, clones):
+        laid = self.laid
+        yield lambda: Settled(source=laid.source, tests=laid.tests, scope=laid.selection.files)
+
+    monkeypatch.setattr(Candidates, "inferred", on_this_python)
+    monkeypatch.setenv("BENCHLIB_CACHE", str(tmp_path / "cache"))
+    works = shop(clone := tmp_path / "acme/shop")
+    blob = blob_hash(BASE["README.md"].encode())
+    (clone / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    fails = works | {"instance_id": "fails", "FAIL_TO_PASS": [f"{TESTS}::test_online"]}
+    first, second = read_instances(str(lines(tmp_path / "rows.jsonl", [works, fails])), RowOptions(tmp_path))
+    assert "The clone lacks the content of README.md" in first.prepare(Local()).baseline.warnings
+    with pytest.raises(SubjectError, match=r"does not pass here.* The clone lacks the content of README\.md"):
+        second.prepare(Local())
 
 
 def test_a_repository_is_cloned_once_and_fetched_when_it_lacks_a_commit(tmp_path, monkeypatch):
