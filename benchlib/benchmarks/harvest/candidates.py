@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import urlsplit
 
 from benchlib.benchmarks.harvest.fates import Status
 from benchlib.changes.git import Repository, decoded
+from benchlib.changes.trees import within
 from benchlib.mining.history import DEEPEN, Commit, read_history
 from benchlib.mining.messages import CLOSES, objection, screened_out, subject
 from benchlib.mining.sources import is_test
@@ -42,14 +43,18 @@ def screen(
     since: datetime,
     until: datetime | None,
     source_given: bool = False,
+    tests: Sequence[str] = (),
 ) -> Iterator[Screened]:
-    """The period's commits along the first parent, the newest first. A candidate is PENDING."""
+    """The period's commits along the first parent, the newest first. A candidate is PENDING.
+
+    `tests` are further places of tests, which the user names.
+    """
     chain, origin = _period(repository, branch, since, until), _origin(repository)
     for start in range(0, len(chain) - 1, _BATCH):
         batch = chain[start : start + _BATCH + 1]
         for commit in reversed(read_history(repository, batch[-1], batch[0], ["."])):
             if _is_between(commit.date.timestamp(), since, until):
-                status, reason = _status(commit, source_given)
+                status, reason = _status(commit, source_given, tests)
                 title = subject(commit).text
                 yield Screened(commit.sha, commit.date, title, status, reason, _issue(commit, origin))
 
@@ -78,7 +83,7 @@ def _period(repository: Repository, branch: str, since: datetime, until: datetim
     return chain
 
 
-def _status(commit: Commit, source_given: bool) -> tuple[Status, str]:
+def _status(commit: Commit, source_given: bool, tests: Sequence[str]) -> tuple[Status, str]:
     code = [path for path in commit.paths if not is_test(path) or _may_be_library(path)]
     language = language_of(code) or Language("unknown")
     if not language.suffixes and not source_given:
@@ -91,7 +96,8 @@ def _status(commit: Commit, source_given: bool) -> tuple[Status, str]:
     if reason := objection(commit):
         return Status.NOT_A_FIX, reason
     if not any(
-        is_test(path) or language.test_place(path) or _TEST_DATA.search(path) for path in commit.paths
+        is_test(path) or language.test_place(path) or _TEST_DATA.search(path) or within(path, tests)
+        for path in commit.paths
     ):
         return Status.NO_TESTS, "changes no test"
     return Status.PENDING, ""

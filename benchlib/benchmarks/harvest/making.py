@@ -130,7 +130,7 @@ class TaskMaker:
 
 def _split(commit: FixCommit, given: Mapping[str, Any]) -> tuple[Language, Split]:
     changed = [change.path for change in commit.changes]
-    source, tests = (_paths(given.get(key)) for key in ("source", "tests"))
+    source, tests = (given_places(given, key) for key in ("source", "tests"))
     # A fix may be in a table or a template. The tests then tell the language.
     tested = (found for found in map(language_named, LANGUAGES) if any(map(found.is_test, changed)))
     language = language_named(given["language"]) if "language" in given else language_of(changed)
@@ -156,8 +156,8 @@ def _split(commit: FixCommit, given: Mapping[str, Any]) -> tuple[Language, Split
     return language, split
 
 
-def _paths(value: Any) -> tuple[str, ...]:
-    return TypeAdapter(Paths).validate_python(value) if value else ()
+def given_places(given: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    return TypeAdapter(Paths).validate_python(given[key]) if given.get(key) else ()
 
 
 def _explained(refusals: list[RefusalError], commit: FixCommit, split: Split) -> RefusalError:

@@ -16,7 +16,7 @@ from benchlib.benchmarks.folder_tasks import FolderTask
 from benchlib.benchmarks.git_history import commit_of, opened, project_name
 from benchlib.benchmarks.harvest.candidates import Screened, screen
 from benchlib.benchmarks.harvest.fates import Fate, Status, read_fates, write_fates
-from benchlib.benchmarks.harvest.making import TaskMaker, task_name
+from benchlib.benchmarks.harvest.making import TaskMaker, given_places, task_name
 from benchlib.benchmarks.harvest.marks import quotes_fix
 from benchlib.benchmarks.harvest.scope import BUDGET_SECONDS
 from benchlib.benchmarks.harvest.verifying import RefusalError, check_given
@@ -57,9 +57,9 @@ def harvest(
     check_given(plan.given, "the settings")
     project = plan.project or project_name(repository)
     with opened(repository) as clone:
-        commits = list(
-            _limited(screen(clone, plan.branch, plan.since, plan.until, "source" in plan.given), plan)
-        )
+        tests = given_places(plan.given, "tests")
+        screened = screen(clone, plan.branch, plan.since, plan.until, "source" in plan.given, tests)
+        commits = list(_limited(screened, plan))
         with _alone_in(out):
             fates = read_fates(out)
             for commit in commits:

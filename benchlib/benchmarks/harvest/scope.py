@@ -21,6 +21,8 @@ _MOST_NEAR, _MOST_READERS = 20, 3
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")  # Url and Parser in UrlParser; url in test_url
 _COMMON_WORDS = {"test", "tests", "spec", "src", "lib", "main", "java", "index", "init", "unit"}
 _TEST_NAME = re.compile(r"(^|[._-])(test|spec)\.")  # url.test.ts, url_spec.js, test.ts
+# Those of nose and unittest, which pytest runs only by name: url_tests.py, testUrl.py, unittest_url.py
+_OLDER_NAME = re.compile(r"(.*_tests|test[A-Z].*|unittest_.*|tests_.*)\.py")
 _TEST = re.compile(rb"(?<![\w.])((describe|it|test|suite)(\.\w+)*\(|assert\b)")  # it.each(, assert.equal
 Scope = tuple[str, ...]
 """Test files or folders. None at all means the whole suite."""
@@ -38,7 +40,7 @@ class RankedTests:
 
 
 def rank_tests(files: Mapping[str, File], split: Split, language: Language) -> RankedTests:
-    every = sorted(path for path in files if language.is_test(path) and _holds_tests(path, files[path]))
+    every = sorted(path for path, file in files.items() if _holds_tests(path, file, language))
     touched = [change.path for change in split.test_changes if change.after]
     changed = sorted(set(touched).intersection(every))
     support = [path for path in touched if path not in changed and not path.startswith(".")]
@@ -73,10 +75,12 @@ def rank_tests(files: Mapping[str, File], split: Split, language: Language) -> R
     )
 
 
-def _holds_tests(path: str, file: File) -> bool:
+def _holds_tests(path: str, file: File, language: Language) -> bool:
     """A JavaScript test folder also holds scripts, stubs and sample components, which are no tests."""
-    is_named = _TEST_NAME.search(posixpath.basename(path))
-    return not JAVASCRIPT.is_code(path) or bool(is_named or _TEST.search(file.content))
+    name = posixpath.basename(path)
+    if not language.is_test(path):
+        return bool(_OLDER_NAME.fullmatch(name) and language.test_place(path)) and b"def test" in file.content
+    return not JAVASCRIPT.is_code(path) or bool(_TEST_NAME.search(name) or _TEST.search(file.content))
 
 
 def _words(texts: Iterable[str]) -> set[str]:

@@ -81,7 +81,8 @@ def split_commit(
         if within(path, source):
             is_new_data = change.before is None and not language.is_source(path) and is_named
             return is_new_data and not _is_mentioned(name, (p for p in rest if language.is_source(p)), files)
-        is_aside = _TELLS_THE_FIX.search(path) or _SHOWING.search(path) or language.is_code(path)
+        is_text = _TELLS_THE_FIX.search(path) or _SHOWING.search(path) or path.endswith(_PROSE)
+        is_aside = is_text or language.is_code(path)
         return is_named and not within(path, _BUILT) if is_aside else True
 
     others = [change for change in commit.changes if change.path in rest and change.path not in support]

@@ -78,7 +78,7 @@ def _runner(workspace: Workspace, tests: Sequence[str]) -> tuple[ScriptRunner, s
     for folder in folders:
         place = posixpath.normpath(f"{workspace.root}/{folder}")
         names = [name for name in RUNNERS if name in dependencies(workspace.packages[folder])]
-        paths = {"mocha": tuple(posixpath.relpath(test, folder) for test in tests)}  # it finds none by itself
+        paths = {"mocha": _test_files(workspace.tree / place)} if "mocha" in names else {}  # it finds none
         found += [(RUNNERS[name](folder=place, paths=paths.get(name, ())), "") for name in names]
     code = b"".join(map(workspace.read, tests[:20]))
     if re.search(rb"""["']node:test["']""", code):
@@ -101,6 +101,10 @@ def _runner(workspace: Workspace, tests: Sequence[str]) -> tuple[ScriptRunner, s
         return covered > 0 and pair in scripted, covered
 
     return max(found, key=fit)
+
+
+def _test_files(folder: Path) -> tuple[str, ...]:
+    return tuple(sorted(filter(JAVASCRIPT.is_test, walk(folder, _is_foreign))))
 
 
 def _scripted(workspace: Workspace, folder: str) -> Iterator[tuple[ScriptRunner, str]]:

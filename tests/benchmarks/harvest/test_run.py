@@ -177,6 +177,13 @@ def test_a_commit_that_is_dated_before_its_parent_does_not_end_the_period(tmp_pa
     assert [found.commit for found in screen(Repository(history.path), "HEAD", SINCE, None)] == [last, first]
 
 
+def test_tests_that_the_user_names_make_a_candidate(tmp_path):
+    history = shop(tmp_path / "shop")
+    history.commit("Fix a bug", {CODE: "mended = 1\n", "checks/a.sh": "true"})
+    for tests, status in (((), "no_tests"), (("checks",), "pending")):
+        assert next(screen(Repository(history.path), "HEAD", SINCE, None, tests=tests)).status == status
+
+
 def test_a_merge_is_one_task_with_its_submodule_and_without_the_one_that_is_lacking(run, tmp_path):
     cases = History(tmp_path / "cases", {"expected.txt": "mended = 1\n"})
     history = shop(tmp_path / "shop")

@@ -47,6 +47,7 @@ def side_of(path, split):
         ("examples/unnamed.py", "left out"),
         ("CHANGES", "left out"),
         ("docs/api.rst", "left out"),
+        ("guide/prices.md", "left out"),
         ("changelog.d/12.fix", "left out"),
         ("dist/shop.py", "left out"),
         ("examples/cart.html", "left out"),
@@ -125,6 +126,13 @@ def test_changed_data_stands_for_the_tests_that_read_it(more, changed):
     commit = commit_of(before, {"shop/prices.py": "new", "tests/queries/sums.sql": "select"})
     ranked = rank_tests(commit.files, split_commit(commit, PYTHON), PYTHON)
     assert (ranked.changed, ranked.near) == (changed, ("tests/test_prices.py", "tests/a/test_cart.py"))
+
+
+@pytest.mark.parametrize("name", ["tests/price_tests.py", "test/testPrices.py", "tests/unittest_prices.py"])
+def test_a_test_file_need_not_be_named_as_pytest_likes(name):
+    edits = {"shop/prices.py": "new", name: "def test_a(): ...", "tests/run_tests.py": "main()"}
+    commit = commit_of(SHOP, edits)
+    assert rank_tests(commit.files, split_commit(commit, PYTHON), PYTHON).changed == (name,)
 
 
 def test_a_sample_stands_for_the_test_that_goes_through_its_folder():

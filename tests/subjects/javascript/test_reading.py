@@ -209,3 +209,8 @@ def test_forgeries(code):
 )
 def test_honest_code(code):
     assert not forgeries("a.ts", code.encode())
+
+
+def test_mocha_without_a_script_gets_every_test_and_not_only_the_changed(tmp_path):
+    project = workspace(tmp_path, {"test/a.js": "", "test/b.js": ""}, devDependencies={"mocha": "10"})
+    assert inference._runner(project, ["test/b.js"])[0].paths == ("test/a.js", "test/b.js")
