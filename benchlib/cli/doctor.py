@@ -1,10 +1,12 @@
 """`benchlib doctor`."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from importlib.metadata import PackageNotFoundError, requires
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -137,8 +139,19 @@ def _started(name: str, command: list[str], remedy: str) -> Checkup:
 
 def _extras() -> Iterator[Checkup]:
     for name, (purpose, modules) in EXTRAS.items():
-        remedy = f"In benchlib's folder: `pip install '.[{name}]'`."
-        yield Checkup(name, all(map(find_spec, modules)), purpose, remedy)
+        yield Checkup(name, all(map(find_spec, modules)), purpose, _how_to_install(name))
+
+
+def _how_to_install(extra: str) -> str:
+    """Names the packages themselves: a wheel's user has no folder of benchlib, and PyPI has no benchlib."""
+    try:
+        declared = requires("benchlib") or []
+    except PackageNotFoundError:
+        declared = []
+    marked = re.compile(rf"(.+?) *; *extra == ['\"]{extra}['\"]")  # torch>=2.13; extra == 'silent'
+    if packages := [found[1] for found in map(marked.fullmatch, declared) if found]:
+        return f"`pip install {shlex.join(packages)}`."
+    return f"In benchlib's folder: `pip install '.[{extra}]'`."
 
 
 def _agents() -> Iterator[Checkup]:

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from benchlib.cli.doctor import doctor
+from benchlib.cli.doctor import _extras, doctor
 
 
 def test_a_toolchain_is_working_broken_or_to_be_fetched(tmp_path, monkeypatch, capsys):
@@ -20,3 +20,11 @@ def test_a_toolchain_is_working_broken_or_to_be_fetched(tmp_path, monkeypatch, c
         "ok JDK not on PATH, so it will come from conda-forge",
         f"no Maven {tmp_path}/mvn fails: JAVA_HOME is not defined",
     } <= lines
+
+
+def test_an_extra_can_be_installed_without_a_clone():
+    remedies = {checkup.name: checkup.remedy for checkup in _extras()}
+    assert remedies["cluster"].startswith("`pip install 'dask")
+    assert "'dask-jobqueue>=" in remedies["cluster"]
+    assert "torch" not in remedies["cluster"]
+    assert not any("benchlib" in remedy for remedy in remedies.values())
