@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from benchlib.report.summary import BuildSummary
 
 _MOST_DIFFERENCES = 20
+_MOST_STALE = 3
 
 
 def report(*names: str, force: Flag = False, check: Flag = False) -> int:
@@ -58,9 +59,12 @@ def _summarise(summary: "BuildSummary") -> None:
             f"Failed: {', '.join(summary.failed)}. Their old outputs are gone; the index has the tracebacks."
         )
     if summary.stale:
-        _tell(f"Out of date and not asked for: {', '.join(summary.stale)}.")
-    if summary.failed or summary.stale:
+        named, rest = ", ".join(summary.stale[:_MOST_STALE]), len(summary.stale) - _MOST_STALE
+        _tell(f"Out of date and not asked for: {named}{f' and {rest} more' if rest > 0 else ''}.")
+    if summary.failed:
         _tell("There is no paper until every report is up to date.")
+    elif summary.stale:
+        _tell("Only paper/paper.pdf waits for those; `benchlib report` without a name builds them.")
     if summary.paper_error:
         _tell(f"The paper failed:\n{summary.paper_error}")
     for warning in summary.warnings:
