@@ -120,13 +120,16 @@ class Comparison(Difference):
             )
         elif self.cells:
             cells = "Solved by both: {:,}; only A: {:,}; only B: {:,}; neither: {:,}.".format(*self.cells)
+        excludes = f"The data exclude a difference beyond {self.size(self.excluded_beyond)} (90% interval)."
+        if not self.scale and self.excluded_beyond >= 1:
+            excludes = "The data set no limit to the size of the difference (90% interval)."
         return "\n".join(
             [
                 self.headline(),
                 *([project_sentence(self)] if self.by_project and "project" not in self.caveats() else []),
                 f"A is {self.a.name}, B is {self.b.name}. Method: {self.test}, {self.method}.",
                 cells,
-                f"The data exclude a difference beyond {self.size(self.excluded_beyond)} (90% interval).",
+                excludes,
                 *([] if self.stopped else [detectable]),
                 *self.notes.values(),
             ]

@@ -117,3 +117,9 @@ def test_swapping_mirrors_and_row_order_is_nothing(first, second):
 def test_tables_that_cannot_be_compared(a, options, message):
     with pytest.raises(DataError, match=message):
         compare(a, tidy("b", "1 0"), **options)
+
+
+def test_a_difference_beyond_all_points_is_not_said_to_be_excluded():
+    none, every = (read(pd.DataFrame({"task": list("abc"), "solved": solved})) for solved in (False, True))
+    assert "The data set no limit to the size of the difference" in compare(none, every).summary()
+    assert "The data exclude a difference beyond" in compare(none, none).summary()
