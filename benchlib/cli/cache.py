@@ -20,9 +20,14 @@ def show() -> None:
     print(f"{cache_root()}: {decimal(sum(sizes.values())) if sizes else 'empty'}")
     for kind, size in sizes.items():
         print(f"{kind:<14}{decimal(size):>10}  {KINDS.get(kind, '')}".rstrip())
+        listed = 0
         for entry in entries(kind) if kind in ("environments", "programs") else ():
             about = "".join(filter(str.isprintable, entry.about))
-            print(f"  {entry.id:<12}{decimal(disk_bytes(entry.folder, set())):>10}  {entry.made}  {about}")
+            alone = disk_bytes(entry.folder, set())
+            listed += alone
+            print(f"  {entry.id:<12}{decimal(alone):>10}  {entry.made}  {about}")
+        if listed > size:
+            print("  These share files, which the total counts once.")
 
 
 @cache.command

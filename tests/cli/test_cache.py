@@ -38,9 +38,10 @@ def environment(name):
 def test_it_lists_environments_and_counts_shared_files_once(root, capsys):
     environment("shop: Python 3.9"), environment("till: Python 3.6")
     assert main(["cache"]) == 0
-    total, _, first, second, _ = capsys.readouterr().out.splitlines()
+    total, _, first, second, note, _ = capsys.readouterr().out.splitlines()
     assert total == f"{root}: 1.0 MB"
     assert "1.0 MB" in first and first.endswith("shop: Python 3.9") and second.endswith("till: Python 3.6")
+    assert "share files" in note
 
 
 def test_clearing_takes_what_is_named_and_spares_what_cost_money_or_is_not_ours(root, capsys):
