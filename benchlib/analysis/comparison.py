@@ -122,7 +122,7 @@ class Comparison(Difference):
             cells = "Solved by both: {:,}; only A: {:,}; only B: {:,}; neither: {:,}.".format(*self.cells)
         excludes = f"The data exclude a difference beyond {self.size(self.excluded_beyond)} (90% interval)."
         if not self.scale and self.excluded_beyond >= 1:
-            excludes = "The data set no limit to the size of the difference (90% interval)."
+            excludes = "The data put no limit on the size of the difference (90% interval)."
         return "\n".join(
             [
                 self.headline(),

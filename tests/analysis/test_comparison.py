@@ -121,5 +121,5 @@ def test_tables_that_cannot_be_compared(a, options, message):
 
 def test_a_difference_beyond_all_points_is_not_said_to_be_excluded():
     none, every = (read(pd.DataFrame({"task": list("abc"), "solved": solved})) for solved in (False, True))
-    assert "The data set no limit to the size of the difference" in compare(none, every).summary()
+    assert "The data put no limit on the size of the difference" in compare(none, every).summary()
     assert "The data exclude a difference beyond" in compare(none, none).summary()
