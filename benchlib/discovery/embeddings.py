@@ -43,7 +43,7 @@ def _encoder() -> Callable[[str], Vectors]:
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
     except ImportError as error:
-        raise HarnessError("a model judge needs embeddings: pip install 'benchlib[discovery]'") from error
+        raise HarnessError("a model judge needs the extra `discovery`: see `benchlib doctor`") from error
     weights = _download("onnx/model.onnx")
     with open(weights, "rb") as stream:  # noqa: PTH123
         if hashlib.file_digest(stream, "sha256").hexdigest() != WEIGHTS_SHA256:

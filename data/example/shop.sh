@@ -3,6 +3,7 @@
 # Writes a small git repository for the tutorials. Its commits have the same hashes on every machine.
 set -eu
 mkdir -p "$(dirname "${1:?give the folder to write}")"
+[ ! -e "$1" ] || { echo "$1 is there already" >&2; exit 1; }
 mkdir "$1" "$1/shop" "$1/tests"
 cd "$1"
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
