@@ -2,11 +2,11 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from uuid import uuid4
 
 import pytest
 
+from benchlib.benchmarks import loading
 from benchlib.benchmarks.folder_tasks import FolderTask
 from benchlib.benchmarks.loading import load_benchmark
 from benchlib.changes.trees import Change, File
@@ -178,8 +178,7 @@ def test_a_task_that_lacks_a_part_does_not_drop_out_silently(tmp_path):
 
 
 def test_the_manuals_benchmark_in_one_file(tmp_path, monkeypatch, needs):
-    manual = (Path(__file__).parents[2] / "docs/benchmarks.md").read_text()
-    code = manual.partition("```python\n")[2].partition("```")[0]
+    code = loading.__doc__.partition("```python\n")[2].partition("```")[0]
     (tmp_path / "own_benchmark.py").write_text(f"{code}twice = tasks() * 2\n")
     files = {"program.py": BUGGY, "test_program.py": TESTS.replace("shop.prices", "program")}
     write_tree(tmp_path / "exercises/one", {**files, "fix.diff": diff({"program.py": FIXED}, files)})
