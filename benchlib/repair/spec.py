@@ -59,9 +59,9 @@ class RepairSpec(CampaignSpec):
         is_rows = names_rows(spec.benchmark)
         if not is_rows and (keys := [key for key in _FOR_ROWS if getattr(self, key)]):
             raise InputError(f"`{keys[0]}` is for SWE-bench's rows, and {self.benchmark} is no file of those")
-        if self.images and self.sandbox not in ("auto", "docker"):
-            raise InputError(f"`images` needs the sandbox docker, and not {self.sandbox}")
-        implied: dict[str, Any] = {"sandbox": "docker"} if self.images else {}
+        if self.images and self.sandbox not in ("auto", "docker", "podman"):
+            raise InputError(f"`images` needs the sandbox docker or podman, and not {self.sandbox}")
+        implied: dict[str, Any] = {"sandbox": "docker"} if self.images and self.sandbox == "auto" else {}
         if is_rows and self.hidden_tests is None:
             implied["hidden_tests"] = True
         if implied.get("hidden_tests", self.hidden_tests) and "template" not in self.model_fields_set:

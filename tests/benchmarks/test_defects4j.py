@@ -140,6 +140,17 @@ def test_an_image_lists_its_bugs_and_hides_its_answers(home, needs, tmp_path):
         assert answers(first.toolchain()) == "Shop\n0\n"
 
 
+def test_without_docker_an_image_is_read_through_podman(monkeypatch):
+    def refuse(name):
+        raise HarnessError(f"no {name}")
+
+    monkeypatch.setattr("benchlib.benchmarks.defects4j.home.open_sandbox", refuse)
+    for podman, tried_last in (("/usr/bin/podman", "podman"), (None, "docker")):
+        monkeypatch.setattr(shutil, "which", {"podman": podman}.get)
+        with pytest.raises(HarnessError, match=f"no {tried_last}"):
+            load(Defects4JSettings(image="defects4j"))
+
+
 def test_the_buggy_version_fails_its_trigger(subject, sandbox, tree):
     run = subject.run_tests(tree, sandbox, seconds=SECONDS)
     assert run.completed

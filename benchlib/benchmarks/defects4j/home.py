@@ -17,7 +17,7 @@ from filelock import FileLock
 from benchlib.records.errors import HarnessError, InputError
 from benchlib.records.settings import Settings
 from benchlib.sandbox import open_sandbox
-from benchlib.sandbox.base import Limits, Toolchain
+from benchlib.sandbox.base import Limits, Sandbox, Toolchain
 from benchlib.sandbox.folders import cache_folder, remove_tree, scratch_folder
 from benchlib.sandbox.view import HOME_CACHES
 from benchlib.subjects.base import Bug
@@ -171,10 +171,20 @@ class Installation:
 
     def _shell(self, folder: Path, script: str, *arguments: str) -> str | None:
         """Run a script that reads the installation and runs nothing of a project. Returns why it failed."""
-        with closing(open_sandbox("docker" if self._image else "local")) as sandbox:
+        with closing(_open_engine() if self._image else open_sandbox("local")) as sandbox:
             command = ["sh", "-c", TRUST_REPOSITORIES + script, "sh", *arguments]
             done = sandbox.run(command, workspace=folder, toolchain=self._system, limits=Limits(seconds=300))
         return None if done.ok else (done.output.strip().splitlines() or ["no output"])[0]
+
+
+def _open_engine() -> Sandbox:
+    """A sandbox that can run an image."""
+    try:
+        return open_sandbox("docker")
+    except HarnessError:
+        if not shutil.which("podman"):
+            raise
+    return open_sandbox("podman")
 
 
 def require_plain(path: Path) -> None:
