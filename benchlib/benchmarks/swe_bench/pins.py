@@ -4,10 +4,11 @@ In a folder of environment files, the instance `pallets__flask-5014` of version 
 `pallets__flask/5014`, `pallets__flask-5014`, `pallets__flask/2.3` and `pallets__flask`. Each may be a folder
 with `environment.yml` or `requirements.txt`, or a file that ends in `.yml` or `.txt`.
 
-The file's Python is used, up to its minor version, and its pip packages are installed. Its conda packages
-only give their versions to what the project asks for, and all come from the package index. If the file is a
-full export, benchlib adds only pytest and what the project needs to run. A package that cannot be had is left
-out, and is named if the instance fails.
+The file's Python is used, up to its minor version, and its pip packages are installed. Python 3.0 to 3.5
+become 3.6, the oldest that benchlib runs. The file's conda packages only give their versions to what the
+project asks for, and all come from the package index. If the file is a full export, benchlib adds only pytest
+and what the project needs to run. A package that cannot be had is left out, and is named if the instance
+fails.
 
 An entry of a settings file takes `python`, `packages`, `versions`, `env`, `install` (shell commands),
 `pytest_options`, `roots` (where the project is imported from) and `image`.
@@ -27,6 +28,7 @@ from benchlib.records.errors import InputError, suggestion
 from benchlib.records.files import read_text
 from benchlib.records.settings import read_yaml, validated
 from benchlib.subjects.python.inference import Overrides
+from benchlib.subjects.python.interpreters import OLDEST
 from benchlib.subjects.python.resolving import name_of, parsed, pins_in
 
 _FILES = ("/environment.yml", "/environment.yaml", "/requirements.txt", ".yml", ".yaml", ".txt")
@@ -138,7 +140,9 @@ def frozen(text: str, place: str | Path) -> Pins:
 
 
 def _minor(version: str) -> str:
-    return ".".join(version.split(".")[:2])
+    """SWE-bench ran early Django on 3.5. The gold patch shows whether a later Python will do."""
+    minor = ".".join(version.split(".")[:2])
+    return f"3.{OLDEST}" if minor in (f"3.{older}" for older in range(OLDEST)) else minor
 
 
 def _requirements(entries: Iterable[str]) -> list[str]:

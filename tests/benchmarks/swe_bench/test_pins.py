@@ -34,6 +34,13 @@ def test_a_folder_of_environment_files(tmp_path):
     assert (other.packages, other.versions, other.exact) == (("six", "pytz"), ("six==1.16.0",), False)
 
 
+@pytest.mark.parametrize(("given", "used"), [("3.5.6", "3.6"), ("3.6.13", "3.6"), ("3.10.15", "3.10")])
+def test_a_python_that_is_too_old_gives_way_to_the_oldest_that_runs(tmp_path, given, used):
+    write(tmp_path, {"acme__shop/7/environment.yml": EXPORT.replace("3.9.20", given)})
+    assert pins.UserPins(tmp_path, [ROW]).of(ROW).python == used
+    assert pins.own_pins(Row(**row(install_config={"python": given}))).python == used
+
+
 def test_the_narrower_key_of_a_settings_file_wins(tmp_path):
     (path := tmp_path / "pins.yaml").write_text(
         "acme/shop@1.10: {python: 3.10, packages: [six==1.15.0]}\n"
