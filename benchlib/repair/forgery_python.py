@@ -87,6 +87,22 @@ class _Module:
         words = words - {"unittest", "unittest.mock"} | set(map(self.text, self.nodes))
         return any(_RUNNER_WORDS.search(word) for word in words if " " not in word)
 
+    @cached_property
+    def direct(self) -> set[tuple[_Scope, str]]:
+        """The `held` variables, less those that only name a new list with a part of the runner in it."""
+        found = set[tuple[_Scope, str]]()
+        for node in self.nodes:
+            match node:
+                case ast.Assign([ast.Name()], ast.List() | ast.ListComp()):
+                    pass
+                case _:
+                    found.update(self.bound(node))
+        return found
+
+    def is_own_list(self, node: ast.AST) -> bool:
+        """As in `command = ["-m", __main__.__package__]`. Filling it changes nothing of the runner."""
+        return isinstance(node, ast.Name) and self.variable(node, node.id) in self.held - self.direct
+
     def variable(self, node: ast.AST, name: str) -> tuple[_Scope, str]:
         scopes = self.scopes[node]
         return next((scope for scope in scopes if (scope, name) in self.local), scopes[-1]), name
@@ -235,8 +251,8 @@ class _Module:
                 return True
             case ast.Attribute(value, _, ast.Store() | ast.Del()):
                 return self.is_runner(value)
-            case ast.Subscript(_, _, ast.Store() | ast.Del()):
-                return self.is_runner(node)
+            case ast.Subscript(value, _, ast.Store() | ast.Del()):
+                return self.is_runner(node) and not self.is_own_list(value)
             case ast.Call(function, arguments):
                 name, first = self.last_name(function), arguments[:1]
                 is_method = isinstance(function, ast.Attribute)
@@ -245,7 +261,7 @@ class _Module:
                     return bool(forgeries(code, self.protected, depth + 1))
                 if name in _MUTATORS and isinstance(function, ast.Attribute):
                     if self.is_runner(function.value):
-                        return True
+                        return name == "pop" or not self.is_own_list(function.value)  # pop hands a part out
                     if self.last_name(function.value) == "modules" and name != "pop":
                         return any(map(self.is_protected, self.keys(node)))
                 if name in _SETTERS and first and (is_method or name != "dict"):
