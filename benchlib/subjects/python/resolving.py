@@ -2,15 +2,17 @@
 
 import json
 import math
+import os
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from filelock import FileLock, Timeout
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
@@ -19,12 +21,13 @@ from benchlib.changes.trees import read_file
 from benchlib.records.errors import HarnessError, InputError
 from benchlib.records.files import write_atomic
 from benchlib.sandbox.base import Limits, Sandbox, Toolchain
-from benchlib.sandbox.folders import scratch_folder
+from benchlib.sandbox.folders import remove_tree, scratch_folder
 from benchlib.sandbox.registries import is_index_off, pip_settings, registry_access
 from benchlib.subjects.caching import cached, describe, digest
 from benchlib.subjects.python.interpreters import Interpreter
 
 PIN = re.compile(r"[A-Za-z0-9][\w.-]*==[\w.!+]+", re.ASCII)  # pytz==2024.1
+_KEPT_CACHES = 4
 BUILD_LIMITS = Limits(seconds=3600, memory_mb=8192, output_bytes=20_000_000)
 COMPILER = Toolchain(
     env={
@@ -118,7 +121,7 @@ class Resolver:
         wished = _with_first_pins([entry for entry in dict.fromkeys(wished) if entry not in unnamed])
         # A source distribution's code can write to uv's cache, so only equal requests share one.
         key = digest(self.interpreter, needed, wished, self.forced, self.sandbox.name)
-        folder = cached("resolutions", key, partial(_start_cache, self.interpreter, [*needed, *wished]))
+        folder = cached("resolutions", key, partial(_describe, self.interpreter, [*needed, *wished]))
         resolver = replace(self, _cache=folder / "uv")
         try:
             return Resolution(resolver._pins([*needed, *wished]), unnamed)
@@ -189,7 +192,8 @@ class Resolver:
         ]
         command += [f"--only-binary={name}" for name in self.wheels_only]
         lists = {"wanted": requirements, "without": self.without, "forced": self.forced}
-        with scratch_folder() as folder:
+        assert self._cache
+        with _in_use(self._cache), scratch_folder() as folder:
             for name, lines in lists.items():
                 (folder / f"{name}.txt").write_text("\n".join(lines), encoding="utf-8")
             if self.preferred:
@@ -251,6 +255,19 @@ def _any_version(entry: str) -> str:
     return name_of(entry) + extras + (f"; {requirement.marker}" if requirement.marker else "")
 
 
-def _start_cache(interpreter: Interpreter, requirements: Sequence[str], folder: Path) -> None:
+def _describe(interpreter: Interpreter, requirements: Sequence[str], folder: Path) -> None:
     describe(folder, f"Python {interpreter.minor}: {' '.join(dict.fromkeys(map(name_of, requirements)))}")
-    (folder / "uv").mkdir()
+
+
+@contextmanager
+def _in_use(cache: Path) -> Iterator[None]:
+    """uv's caches take 10 to 200 MB each and only save time, so all but the latest few are removed."""
+    with FileLock(cache.with_suffix(".lock")):
+        cache.mkdir(exist_ok=True)
+        os.utime(cache)
+        yield
+    with suppress(OSError):  # another process is at it
+        for old in sorted(cache.parent.parent.glob(f"*/{cache.name}"), key=os.path.getmtime)[:-_KEPT_CACHES]:
+            with suppress(Timeout), FileLock(old.with_suffix(".lock"), timeout=0):
+                remove_tree(aside := old.with_suffix(".old"))
+                remove_tree(old.rename(aside))  # uv must never meet half a cache

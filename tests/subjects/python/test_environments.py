@@ -3,6 +3,7 @@
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -227,6 +228,18 @@ def test_a_resolution_serves_earlier_commits_only_while_its_versions_existed(san
 
     assert six(2024, 12, 20) == six(2024, 12, 5) == ("six==1.17.0", 1)
     assert six(2024, 12, 4) == six(2022, 1, 1) == ("six==1.16.0", 2)
+
+
+def test_only_the_latest_of_uvs_caches_are_kept_and_every_answer(sandbox, commands, tmp_path, monkeypatch):
+    monkeypatch.setattr("benchlib.subjects.python.resolving._KEPT_CACHES", 1)
+    resolver = Resolver(find_interpreter(f"3.{sys.version_info.minor}"), sandbox, RECENT)
+    answers = [resolver.resolve([name]).pins for name in ("six", "toml", "six")]
+    assert answers == [("six==1.17.0",), ("toml==0.10.2",), ("six==1.17.0",)] and len(commands) == 2
+    (kept,) = tmp_path.glob("cache/resolutions/*/uv")
+    assert (kept.parent / ".about").read_text().endswith("toml")
+    assert replace(resolver, moment=datetime(2022, 1, 1, tzinfo=UTC)).resolve(["six"]).pins == (
+        "six==1.16.0",
+    )
 
 
 def test_lists_that_pin_differently_are_settled_in_a_few_steps(sandbox, commands):
