@@ -109,9 +109,8 @@ class Packages:
                 "--cache-dir=uv",
                 "--no-deps",
             ]
-            for options in dict.fromkeys(
-                map(tuple, (dated(moment), dated(None)))
-            ):  # a pin may be of a later date
+            dates = dated(moment, self.interpreter.version), dated(None)  # a pin may be of a later date
+            for options in dict.fromkeys(map(tuple, dates)):
                 done = sandbox.run(
                     [*command, *options, pin], workspace=folder, toolchain=tools, limits=BUILD_LIMITS
                 )

@@ -44,6 +44,8 @@ _EARLIEST = {
     # pytest needed it. All its releases were deleted, and published again that day.
     "atomicwrites": datetime(2022, 7, 10, tzinfo=UTC),
 }
+# An older setuptools does not start on these Pythons, which a user may ask for whatever the commit's date.
+_FIRST_SETUPTOOLS = {(3, 9): datetime(2019, 8, 14, tzinfo=UTC), (3, 12): datetime(2023, 1, 24, tzinfo=UTC)}
 _UNMET = re.compile(
     r"No solution found|Failed to (download and )?build|Failed to parse|invalid package format"
 )
@@ -64,7 +66,12 @@ def name_of(requirement: str) -> str:
     return canonicalize_name(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
 
 
-def dated(moment: datetime | None) -> list[str]:
+def _earliest(python: tuple[int, ...]) -> dict[str, datetime]:
+    days = [day for since, day in _FIRST_SETUPTOOLS.items() if python >= since]
+    return _EARLIEST | {"setuptools": max([_EARLIEST["setuptools"], *days])}
+
+
+def dated(moment: datetime | None, python: tuple[int, ...] = ()) -> list[str]:
     """uv's options for the index as it was at `moment`."""
     options = []
     if is_index_off():  # otherwise they are left aside: their files have no dates
@@ -72,7 +79,7 @@ def dated(moment: datetime | None) -> list[str]:
         options += ["--no-index", *(f"--find-links={place}" for place in links)]
     if moment:
         options.append(f"--exclude-newer={moment.isoformat()}")
-    for name, earliest in _EARLIEST.items():
+    for name, earliest in _earliest(python).items():
         if moment and moment < earliest:
             options.append(f"--exclude-newer-package={name}={earliest.isoformat()}")
     return options
@@ -167,9 +174,8 @@ class Resolver:
             return ()
         assert self._cache
         tools = uv_toolchain(self.interpreter) | Toolchain(writable=(self._cache,))
-        question = digest(
-            requirements, self.without, self.preferred, self.wheels_only, tools.env, dated(None)
-        )
+        index = tools.env, dated(None), _earliest(self.interpreter.version)
+        question = digest(requirements, self.without, self.preferred, self.wheels_only, *index)
         for known in sorted(self._cache.parent.glob(f"{question}-*.json")) if self.moment else ():
             since, until, pins = json.loads(known.read_bytes())
             if self.moment and since <= self.moment.timestamp() <= until:
@@ -186,7 +192,8 @@ class Resolver:
         """The versions, and the Unix time at which the last of their files was published."""
         command = [tools.env["UV"], "pip", "compile", "wanted.txt", "--output-file=pylock.toml", "--quiet"]
         command += ["--no-header", "--no-annotate", "--excludes=without.txt", "--overrides=forced.txt"]
-        command += [f"--python={self.interpreter.program}", f"--cache-dir={self._cache}", *dated(self.moment)]
+        command += [f"--python={self.interpreter.program}", f"--cache-dir={self._cache}"]
+        command += dated(self.moment, self.interpreter.version)
         command += [
             f"--exclude-newer-package={name_of(pin)}=2999-01-01" for pin in self.forced if self.moment
         ]

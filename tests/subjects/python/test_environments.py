@@ -230,6 +230,12 @@ def test_a_resolution_serves_earlier_commits_only_while_its_versions_existed(san
     assert six(2024, 12, 4) == six(2022, 1, 1) == ("six==1.16.0", 2)
 
 
+def test_an_old_commit_gets_a_setuptools_that_starts_on_a_later_python(sandbox):
+    python = find_interpreter(f"3.{sys.version_info.minor}")
+    pins = Resolver(python, sandbox, datetime(2019, 5, 1, tzinfo=UTC)).resolve(["setuptools", "six"]).pins
+    assert pins == (f"setuptools=={'41.1.0' if python.version < (3, 12) else '66.1.1'}", "six==1.12.0")
+
+
 def test_only_the_latest_of_uvs_caches_are_kept_and_every_answer(sandbox, commands, tmp_path, monkeypatch):
     monkeypatch.setattr("benchlib.subjects.python.resolving._KEPT_CACHES", 1)
     resolver = Resolver(find_interpreter(f"3.{sys.version_info.minor}"), sandbox, RECENT)
