@@ -8,17 +8,22 @@ from benchlib.subjects.kinds import LANGUAGES, language_named
 from benchlib.subjects.parts import Language
 
 
-def language_of(changed: Sequence[str]) -> Language | None:
-    """The known language of most of the changed source. One whose tests change too goes first."""
+def language_of(changed: Sequence[str], project: Collection[str] = ()) -> Language | None:
+    """The known language of most of the changed source. One whose tests change too goes first.
+
+    If no test tells, the language of most of the `project`'s files goes before that of a stray script.
+    """
     languages = [language_named(name) for name in LANGUAGES]
     counts = Counter(language for path in changed for language in languages if language.is_source(path))
-    if not counts:
-        return None
-    # JavaScript and TypeScript share their files, and the first suffix tells them apart.
-    own = {
-        found: sum(found.is_source(p) and p.endswith(found.suffixes[0]) for p in changed) for found in counts
-    }
-    return max(counts, key=lambda found: (any(map(found.is_test, changed)), counts[found], own[found]))
+
+    def claim(language: Language) -> tuple[bool, int, int, int]:
+        is_tested = any(map(language.is_test, changed))
+        share = 0 if is_tested or len(counts) == 1 else sum(map(language.is_source, project))
+        # JavaScript and TypeScript share their files, and the first suffix tells them apart.
+        own = sum(language.is_source(path) and path.endswith(language.suffixes[0]) for path in changed)
+        return is_tested, share, counts[language], own
+
+    return max(counts, key=claim, default=None)
 
 
 def places_of_tests(language: Language, paths: Iterable[str], libraries: Collection[str] = ()) -> list[str]:

@@ -133,7 +133,9 @@ def _split(commit: FixCommit, given: Mapping[str, Any]) -> tuple[Language, Split
     source, tests = (given_places(given, key) for key in ("source", "tests"))
     # A fix may be in a table or a template. The tests then tell the language.
     tested = (found for found in map(language_named, LANGUAGES) if any(map(found.is_test, changed)))
-    language = language_named(given["language"]) if "language" in given else language_of(changed)
+    language = (
+        language_named(given["language"]) if "language" in given else language_of(changed, commit.files)
+    )
     if not (language := language or next(tested, None)) and not (source and tests):
         raise RefusalError(
             Status.NO_FIX,

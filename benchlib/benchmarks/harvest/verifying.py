@@ -141,7 +141,7 @@ def verified(
                         tests, trials.run, settings.timeout or budget, draft.bug.project
                     )
                 suite = trials.suites[scope]
-                _require_tests(suite.complete(first, fixed=True), suite)
+                _require_tests(suite.complete(first, fixed=True), suite, scope)
             with _stage(Status.NO_TRIGGER, left_out):
                 unpatched = trials.unpatched.get(scope)
                 baseline, hangs = _baseline(suite, first, unpatched, tests, settings.triggers, say)
@@ -220,10 +220,13 @@ class _Trials:
         return run
 
 
-def _require_tests(run: SuiteRun, suite: BuiltSuite) -> None:
+def _require_tests(run: SuiteRun, suite: BuiltSuite, scope: Scope) -> None:
     if run.having(Outcome.PASSED):
         return
-    why = "every test is skipped" if run.outcomes else f"none ran ({cause_of(run.log)})"
+    why = "every test is skipped"
+    if not run.outcomes:
+        cause = cause_of(run.log) or f"the runner finds none in {listed(scope) or 'the project'}"
+        why = f"none ran ({cause})"
     if failed := sorted(run.having(Outcome.FAILED)):
         why = f"{failed[0]}: {cause_of(run.failures.get(failed[0], ''))}"
     raise RefusalError(Status.NO_SUITE, f"no test passes, even with the developer's fix: {why}", suite.logs)

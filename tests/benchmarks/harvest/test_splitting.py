@@ -96,6 +96,12 @@ def test_the_changed_tests_tell_the_language_of_a_fix_in_two():
     assert language_of([*changed, "tests/a.test.js"]).name == "javascript"
 
 
+def test_a_vendored_script_does_not_tell_the_language_where_only_the_tests_data_changes():
+    changed = ["suite/bin/check.ts", "suite/bin/list.ts", "suite/cases/refs.json", "shop/refs.py"]
+    assert language_of(changed, [*changed, "shop/cart.py", "shop/tax.py"]).name == "python"
+    assert language_of(changed, [*changed, "src/cart.ts"]).name == "typescript"
+
+
 def test_a_blank_line_between_two_changes_of_a_long_file_is_no_part_of_the_fix():
     old = "".join(f"a{n} = 0\n\n" for n in range(200))
     new = old.replace("a50 = 0", "a50 = 1").replace("a51 = 0", "a51 = 1")
