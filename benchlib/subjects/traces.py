@@ -16,6 +16,7 @@ _RUNNERS_FRAME = re.compile(
 _EXCEPTION = re.compile(
     r"(?:E +|Caused by: )?((?:[\w$]+\.)*\w*(?:Error|Exception|NotFound)\b(?: \[\w+\])?(?::.*)?)"
 )
+_LIMIT = re.compile(r"\[(ended at the limit on \w+: [\w .]+)\]")  # [ended at the limit on memory: 4096 MB]
 _MESSAGE_CHARACTERS, _FRAMES, _CAUSE_CHARACTERS = 800, 15, 300
 
 
@@ -40,8 +41,10 @@ def abridged(trace: str, most: int = 4000) -> str:
 
 
 def cause_of(report: str) -> str:
-    """One line: the last exception that a trace or log names, or else its end."""
+    """One line: the limit that ended a run, the last exception that a trace or log names, or else its end."""
     lines = [line.strip() for line in report.splitlines()]
+    if limits := [found[1] for line in lines if (found := _LIMIT.fullmatch(line))]:
+        return limits[-1]
     if named := [found[1] for line in lines if (found := _EXCEPTION.fullmatch(line))]:
         return named[-1][:_CAUSE_CHARACTERS]
     if marked := [line[1:].strip() for line in lines if line.startswith("E ")]:  # as pytest marks an error

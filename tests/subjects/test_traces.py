@@ -34,3 +34,8 @@ def test_other_reports_keep_both_ends():
 def test_an_error_of_node_with_its_code_is_the_cause():
     error = "Error [ERR_MODULE_NOT_FOUND]: Cannot find module './cart.js'"
     assert cause_of(f"  {error}\n" + "    at resolve (node:internal/modules/esm/loader:1:1)\n" * 9) == error
+
+
+def test_a_limit_of_the_sandbox_is_the_cause_whatever_was_printed_before_it():
+    log = "TypeError: an expected one\n\n[ended at the limit on memory: 4096 MB]\n\nthe tests were ended"
+    assert cause_of(log) == "ended at the limit on memory: 4096 MB"
