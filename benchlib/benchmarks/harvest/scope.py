@@ -31,7 +31,7 @@ Scope = tuple[str, ...]
 @dataclass(frozen=True)
 class RankedTests:
     changed: Scope
-    """The tests that the commit changes, or whose data it changes."""
+    """The tests that the commit changes, or whose data it changes, and the nearest that imports them."""
     near: Scope
     """Other tests that have something in common with the fix, the nearest first."""
     every: frozenset[str]
@@ -70,6 +70,11 @@ def rank_tests(files: Mapping[str, File], split: Split, language: Language) -> R
     scores = {test: nearness(test) for test in every if not within(test, changed)}
     near = sorted(filter(scores.get, scores), key=lambda test: (-scores[test], len(files[test].content)))
     is_certain = bool(changed) and set(touched) <= set(every)
+    # Shared cases may meet the fix only in a file that imports them.
+    if importers := _importing(changed, near, files):
+        importer = max(importers, key=lambda test: max(_shared_depth(test, str(path)) for path in fixed))
+        changed.append(importer)
+        near.remove(importer)
     return RankedTests(
         tuple(changed or near[:1]), tuple(near if changed else near[1:]), frozenset(every), is_certain
     )
@@ -81,6 +86,18 @@ def _holds_tests(path: str, file: File, language: Language) -> bool:
     if not language.is_test(path):
         return bool(_OLDER_NAME.fullmatch(name) and language.test_place(path)) and b"def test" in file.content
     return not JAVASCRIPT.is_code(path) or bool(_TEST_NAME.search(name) or _TEST.search(file.content))
+
+
+def _importing(tests: Sequence[str], others: Sequence[str], files: Mapping[str, File]) -> list[str]:
+    names = "|".join(re.escape(PurePosixPath(test).stem) for test in tests if test in files)
+    # from .test_graph import Base, import { cases } from '../common.test', require("./shared.spec.js")
+    pattern = rb"""(^[ \t]*from [\w.]*|(from |require\()["'][\w./-]*)(?<![\w-])(%s)( import|(\.\w+)?["'])"""
+    imports = re.compile(pattern % names.encode(errors="replace"), re.M)
+    return [other for other in others if names and imports.search(files[other].content)]
+
+
+def _shared_depth(one: str, other: str) -> int:
+    return len(PurePosixPath(posixpath.commonpath([one, other])).parts)
 
 
 def _words(texts: Iterable[str]) -> set[str]:

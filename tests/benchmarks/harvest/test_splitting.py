@@ -141,6 +141,32 @@ def test_a_test_file_need_not_be_named_as_pytest_likes(name):
     assert rank_tests(commit.files, split_commit(commit, PYTHON), PYTHON).changed == (name,)
 
 
+@pytest.mark.parametrize(
+    ("language", "fixed", "shared", "user", "line"),
+    [
+        (
+            TYPESCRIPT,
+            "src/trie/a.ts",
+            "src/cases.test.ts",
+            "src/{}/a.test.ts",
+            "import c from '../cases.test'",
+        ),
+        (
+            PYTHON,
+            "nx/trie/a.py",
+            "nx/tests/test_cases.py",
+            "nx/{}/tests/test_a.py",
+            "from nx.tests.test_cases import C",
+        ),
+    ],
+)
+def test_shared_cases_run_in_the_nearest_file_that_imports_them(language, fixed, shared, user, line):
+    users = {user.format("list"): line, user.format("trie"): f"{line}\n\n", user.format("trie/b"): ""}
+    commit = commit_of({fixed: "", **users}, {fixed: "new", shared: "new"})
+    ranked = rank_tests(commit.files, split_commit(commit, language), language)
+    assert ranked.changed == (shared, user.format("trie")) and user.format("trie") not in ranked.near
+
+
 def test_a_sample_stands_for_the_test_that_goes_through_its_folder():
     before = {"src/a.js": "", "tests/dom/test.ts": "", "tests/server/test.ts": "load('main.vue')"}
     commit = commit_of(before, {"src/a.js": "new", "tests/dom/samples/new/main.vue": "<p>"})
