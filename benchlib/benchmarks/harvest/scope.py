@@ -16,6 +16,7 @@ from benchlib.subjects.javascript.language import JAVASCRIPT
 from benchlib.subjects.parts import Language
 
 BUDGET_SECONDS = 30.0
+LEAST_UNPATCHED_SECONDS = 60
 _LEAST_FOR_CHANGED_SECONDS = 600
 _MOST_NEAR, _MOST_READERS = 20, 3
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")  # Url and Parser in UrlParser; url in test_url
@@ -137,7 +138,8 @@ def choose_scope(
         if whole.timed_out:
             slow.add(suite)
     # Without the fix, the changed tests tell both their time and whether the commit is worth going on with.
-    changed = unpatched = run(tests.changed, patience, False)
+    # The bug may hang them, so only the run with the fix is waited for.
+    changed = unpatched = run(tests.changed, max(budget, LEAST_UNPATCHED_SECONDS), False)
     failing = unpatched.having(Outcome.FAILED)
     if not (unpatched.completed and failing) or unpatched.not_loaded():
         changed = run(tests.changed, patience, True)

@@ -14,7 +14,13 @@ from pydantic import TypeAdapter
 from benchlib.benchmarks.folder_tasks import FolderTaskFile, copied
 from benchlib.benchmarks.git_history import FixCommit
 from benchlib.benchmarks.harvest.fates import Status
-from benchlib.benchmarks.harvest.scope import RankedTests, Scope, choose_scope, rank_tests
+from benchlib.benchmarks.harvest.scope import (
+    LEAST_UNPATCHED_SECONDS,
+    RankedTests,
+    Scope,
+    choose_scope,
+    rank_tests,
+)
 from benchlib.benchmarks.harvest.splitting import Split
 from benchlib.changes.patches import PatchError
 from benchlib.changes.trees import Change, copy_tree, unified_diff, within, write_changes
@@ -35,7 +41,7 @@ from benchlib.subjects.traces import cause_of
 
 _OWN_RUNNER = {"runner", "test"}
 _PYTHON_OVERRIDES = {"needs": "packages", "import_root": "roots", "pytest_options": "pytest_options"}
-_LEAST_UNPATCHED_SECONDS, _SLOWDOWN = 60, 4
+_SLOWDOWN = 4
 # No module named 'six.moves'; Cannot find package 'ms'
 _MISSING_PACKAGE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '(@?\w[\w-]*)")
 
@@ -241,7 +247,7 @@ def _baseline(
     say: Callable[[str], None],
 ) -> tuple[Baseline, bool]:
     """With whether the bug hangs the suite. A commit that mends nothing is known by its second run."""
-    seconds = max(_LEAST_UNPATCHED_SECONDS, _SLOWDOWN * first.seconds)
+    seconds = max(LEAST_UNPATCHED_SECONDS, _SLOWDOWN * first.seconds)
 
     def run_unpatched(name: str) -> SuiteRun:
         return suite.usable(suite.attempt(name, fixed=False, seconds=seconds), first, declared)
