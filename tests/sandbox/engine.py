@@ -129,7 +129,7 @@ def import_image(client, image=IMAGE, files=None):
         if files:
             tar.add(files, ".")
     changes = ["ENV PATH=/opt/tool:/bin", "ENV FROM_IMAGE=yes", 'ENTRYPOINT ["false"]']
-    client.api.import_image_from_data(archive.getvalue(), *image.split(":"), changes=changes)
+    client.api.import_image_from_data(archive.getvalue(), image, changes=changes)  # Podman ignores `tag`
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ def test_official_images_keep_the_engine_that_was_named(tmp_path, named, used):
 def test_an_image_supplies_the_system_and_hides_its_answers(podman, workspace, needs):
     needs(shutil.which("busybox"), "busybox")
     import_image(SimpleNamespace(api=podman._api), name := "localhost/benchlib-test:busybox")
+    podman._api.inspect_image(name)  # or else a failed import would lead to a pull
     toolchain = Toolchain(image=podman.pulled(name), hidden=(Path("/opt/tool/answers"),))
     script = "echo $FROM_IMAGE; find /opt -type f; touch made"
     done = podman.run(["sh", "-c", script], workspace=workspace, toolchain=toolchain)
