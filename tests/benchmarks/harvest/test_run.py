@@ -285,3 +285,11 @@ def test_a_fix_to_a_library_called_test_makes_a_task(run, tmp_path):
     history.commit("Fix the port", {library: "port = 1\n", "tests/test_port.py": f"grep -q 1 {library}\n"})
     run(history)
     assert [row["status"] for row in rows(tmp_path / "out/harvest.csv")] == ["task"]
+
+
+def test_a_silent_runner_that_finds_no_test_is_named_as_the_cause(run, tmp_path):
+    history = shop(tmp_path / "shop", {"run.sh": "echo '<testsuite></testsuite>' > junit.xml"})
+    fix(history, 1)
+    run(history)
+    (row,) = rows(tmp_path / "out" / "harvest.csv")
+    assert row["status"] == "no_suite" and "the runner finds none in tests/test_bug_1.py" in row["reason"]
