@@ -36,6 +36,7 @@ from benchlib.subjects.parts import Snapshot
 _OTHER_RUNNERS = ("tap", "tape", "uvu", "karma", "qunit", "@hapi/lab", "@playwright/test")
 _TEST_SCRIPT = re.compile(r"test|unit|spec|vitest|jest|mocha|jasmine|^ava")  # test:unit, spec
 _NOT_FOUND = re.compile(r"(?i)cannot find|(failed to|could not) (resolve|load)")  # Cannot find module 'shop'
+_DEFINES_TESTS = re.compile(rb"""\b(it|describe|test|suite)\s*[(.]|["'](node:test|vitest|ava)["']""")
 _PROBE_SECONDS, _PROBED_FILES = 300, 2
 
 
@@ -80,6 +81,7 @@ def _runner(workspace: Workspace, tests: Sequence[str]) -> tuple[ScriptRunner, s
         names = [name for name in RUNNERS if name in dependencies(workspace.packages[folder])]
         paths = {"mocha": _test_files(workspace.tree / place)} if "mocha" in names else {}  # it finds none
         found += [(RUNNERS[name](folder=place, paths=paths.get(name, ())), "") for name in names]
+    tests = _for_node(workspace, folders, tests)
     code = b"".join(map(workspace.read, tests[:20]))
     if re.search(rb"""["']node:test["']""", code):
         own = [pair for pair in found if isinstance(pair[0], NodeTestRunner)]
@@ -101,6 +103,24 @@ def _runner(workspace: Workspace, tests: Sequence[str]) -> tuple[ScriptRunner, s
         return covered > 0 and pair in scripted, covered
 
     return max(found, key=fit)
+
+
+def _for_node(workspace: Workspace, folders: Sequence[str], tests: Sequence[str]) -> list[str]:
+    """Less those that say nothing of the runner: scripts among the tests, and what Deno or Bun is given."""
+    steps = (
+        step
+        for folder in folders
+        for script in scripts_of(workspace.packages[folder])
+        for step in steps_of(workspace, folder, script)
+    )
+    foreign = [
+        posixpath.normpath(f"{step.folder}/{word}")
+        for step in steps
+        if step.words[:2] in (("deno", "test"), ("bun", "test"))
+        for word in step.words[2:]
+    ]
+    own = (test for test in tests if not any(fnmatchcase(test, pattern) for pattern in foreign))
+    return [test for test in own if _DEFINES_TESTS.search(workspace.read(test))]
 
 
 def _test_files(folder: Path) -> tuple[str, ...]:

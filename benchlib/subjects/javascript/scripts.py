@@ -164,6 +164,8 @@ def _called(words: Sequence[str], scripts: Sequence[str]) -> list[tuple[str, tup
         if word in _SEVERAL:
             patterns = [pattern.removeprefix("npm:") for pattern in rest]
             return [(name, ()) for pattern in patterns for name in scripts if fnmatchcase(name, pattern)]
+        if word == "bun" and rest[:1] == ("test",):
+            return []  # Bun's own runner
         if word in _MANAGERS or (word == "node" and rest[:1] == ("--run",)):
             rest = [
                 part for part in rest if part not in ("run", "run-script", "--run", "-s", "--silent", "--")

@@ -147,9 +147,22 @@ def test_a_refusal_names_its_cause(tmp_path, manifest, cause):
 
 
 def test_a_changed_test_that_no_script_runs_does_not_cost_the_suite_and_its_options(tmp_path):
-    project = workspace(tmp_path, scripts={"test": "mocha -r esm test"}, devDependencies={"mocha": "10"})
-    runner, _ = inference._runner(project, ["test/a.js", "types/test.ts"])
+    files = dict.fromkeys(["test/a.js", "types/test.ts"], "it('a', f)")
+    scripts = {"test": "mocha -r esm test"}
+    project = workspace(tmp_path, files, scripts=scripts, devDependencies={"mocha": "10"})
+    runner, _ = inference._runner(project, list(files))
     assert (runner.options, runner.paths) == (("-r", "esm"), ("test",))
+
+
+@pytest.mark.parametrize("changed", ["test/deno_a.ts", "test/bun.spec.ts", "test/fuzz.js"])
+def test_a_script_or_a_test_of_another_runtime_does_not_choose_the_runner(tmp_path, changed):
+    files = dict.fromkeys(["test/deno_a.ts", "test/bun.spec.ts"], "import { test } from 'node:test'")
+    files["test/fuzz.js"] = "exports.fuzz = (bytes) => assert(bytes)"
+    scripts = {"test": "mocha 'test/*.test.ts'", "a": "deno test -A test/deno_*.ts"}
+    scripts["b"] = "bun test ./test/bun.spec.ts"
+    project = workspace(tmp_path, files, scripts=scripts, devDependencies={"mocha": "10"})
+    runner, _ = inference._runner(project, [changed])
+    assert (runner.program, runner.paths) == (("mocha",), ("test/*.test.ts",))
 
 
 def test_buns_lock_file_gives_versions():
