@@ -1,5 +1,6 @@
 """What the builds of all environments have in common."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from benchlib.sandbox.registries import registry_access
 BUILD_LIMITS = Limits(seconds=1800, memory_mb=8192)
 _CAUSE_LINES, _CAUSE_CHARACTERS = 6, 600
 _NOISE = ("complete log", "re-run maven", "to see the full", "for more information", "[help ")
+# [ERROR] Non-resolvable parent POM for shop:all:1.0: Unknown host mirror -> [Help 2]
+_MAVENS_CAUSE = re.compile(r"\[ERROR\] (?!The build could not read)(.+) -> \[Help \d+\]")
 
 
 class InstallError(HarnessError):
@@ -35,6 +38,9 @@ def run_installer(command: Sequence[str], folder: Path, sandbox: Sandbox, tools:
 def errors_in(log: str) -> str:
     """A log's first lines about errors, or else its end."""
     lines = [" ".join(line.split()) for line in log.splitlines() if line.strip()]
+    if cause := next((found[1] for line in lines if (found := _MAVENS_CAUSE.fullmatch(line))), ""):
+        half = _CAUSE_CHARACTERS // 3  # it begins with what is missing, and ends with why
+        return cause if len(cause) <= _CAUSE_CHARACTERS else f"{cause[:half]} ... {cause[-half:]}"
     useful = [line for line in lines if not any(noise in line.lower() for noise in _NOISE)]
     errors = [line for line in useful if any(sign in line for sign in ("error", "Error", "ERR"))]
     return " ".join(errors[:_CAUSE_LINES] or useful[-_CAUSE_LINES:])[:_CAUSE_CHARACTERS]

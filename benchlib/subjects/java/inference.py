@@ -41,7 +41,7 @@ def infer(snapshot: Snapshot, sandbox: Sandbox) -> tuple[MavenEnvironment, Suref
         try:
             folder = environment.folder(check_out, sandbox)
         except InstallError as offline:
-            raise InstallError(f"{error} With Debian's repository, {offline}", error.log) from offline
+            raise InstallError(f"{error}. With Debian's repository, {offline}", error.log) from offline
     artifacts, declared = json.loads((folder / "artifacts.json").read_bytes()), poms.dependencies()
     packages = tuple(
         artifact for artifact in artifacts["repository"] if artifact.rpartition(":")[0] in declared

@@ -100,6 +100,12 @@ def test_a_project_with_modules(tmp_path, sandbox, no_repeats):
         later.install(prepared.subject.fill, sandbox)
 
 
+def test_a_refusal_names_what_maven_lacks(tmp_path, sandbox):
+    files = FILES | {"pom.xml": pom("shop:all:1.0", artifact("mall:parent:7", "parent"))}
+    with pytest.raises(HarnessError, match=r"^Maven failed: Non-resolvable parent POM.*mall:parent:pom:7"):
+        inferred_task(tmp_path, files, {CODE: FIXED}, TEST, sandbox)
+
+
 def test_a_release_changes_no_environment_and_a_dependency_does(tmp_path):
     def digest(old, new):
         files = {path: text.replace(old, new) for path, text in FILES.items()}
