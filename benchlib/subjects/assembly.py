@@ -30,7 +30,8 @@ class ProjectSettings(PythonProject):
     runner: NamedRunner | None = None
     """How the tests start, and where their results are; `test` and `results` are short forms."""
     scope: Annotated[tuple[RelativePath, ...], BeforeValidator(_listed)] = ()
-    """The test files or folders that make up the suite, where that is not all of them."""
+    """The test files or folders that make up the suite, where that is not all of them. The runner `pytest`
+    also takes the ids of classes and functions."""
 
     @model_validator(mode="before")
     @classmethod

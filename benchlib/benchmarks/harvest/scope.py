@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from benchlib.benchmarks.harvest.changed_tests import changed_tests
 from benchlib.benchmarks.harvest.splitting import Split
 from benchlib.changes.trees import File, within
 from benchlib.sandbox.folders import cache_folder
@@ -26,7 +27,8 @@ _TEST_NAME = re.compile(r"(^|[._-])(test|spec)\.")  # url.test.ts, url_spec.js, 
 _OLDER_NAME = re.compile(r"(.*_tests|test[A-Z].*|unittest_.*|tests_.*)\.py")
 _TEST = re.compile(rb"(?<![\w.])((describe|it|test|suite)(\.\w+)*\(|assert\b)")  # it.each(, assert.equal
 Scope = tuple[str, ...]
-"""Test files or folders. None at all means the whole suite."""
+"""Test files or folders, or the ids of pytest's functions. None at all means the whole suite."""
+_Run = Callable[[Scope, float, bool], SuiteRun]
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class RankedTests:
     every: frozenset[str]
     is_certain: bool = False
     """Whether the commit changes only tests, and no data or helper whose readers had to be guessed."""
+    importer: str = ""
+    """The one of `changed` that only imports another."""
 
 
 def rank_tests(files: Mapping[str, File], split: Split, language: Language) -> RankedTests:
@@ -72,13 +76,22 @@ def rank_tests(files: Mapping[str, File], split: Split, language: Language) -> R
     near = sorted(filter(scores.get, scores), key=lambda test: (-scores[test], len(files[test].content)))
     is_certain = bool(changed) and set(touched) <= set(every)
     # Shared cases may meet the fix only in a file that imports them.
+    importer = ""
     if importers := _importing(changed, near, files):
         importer = max(importers, key=lambda test: max(_shared_depth(test, str(path)) for path in fixed))
         changed.append(importer)
         near.remove(importer)
-    return RankedTests(
-        tuple(changed or near[:1]), tuple(near if changed else near[1:]), frozenset(every), is_certain
-    )
+    own, others = (changed, near) if changed else (near[:1], near[1:])
+    return RankedTests(tuple(own), tuple(others), frozenset(every), is_certain, importer)
+
+
+def narrowed(tests: RankedTests, split: Split) -> Scope:
+    """The changed functions in place of the changed files, less a file that only imports one of those."""
+    changes = {change.path: change for change in split.test_changes}
+    own = [test for test in tests.changed if test != tests.importer]
+    found = (changed_tests(changes[test]) if test in changes else [test] for test in own)
+    scope = tuple(test for ids in found for test in ids)
+    return () if scope == tests.changed else scope
 
 
 def _holds_tests(path: str, file: File, language: Language) -> bool:
@@ -124,10 +137,13 @@ def _readers(path: str, tests: Sequence[str], files: Mapping[str, File]) -> list
 
 
 def choose_scope(
-    tests: RankedTests, run: Callable[[Scope, float, bool], SuiteRun], budget: float, project: str
+    tests: RankedTests, run: _Run, budget: float, project: str, narrow: Callable[[], Scope] = tuple
 ) -> tuple[Scope, SuiteRun]:
-    """The scope, and its run by `run(scope, seconds, with_fix)`. That is incomplete if no scope would do."""
-    patience = max(budget, _LEAST_FOR_CHANGED_SECONDS)
+    """The scope, and its run by `run(scope, seconds, with_fix)`. That is incomplete if no scope would do.
+
+    `narrow` gives what may stand in for the changed files if they are too slow.
+    """
+    patience, wait = max(budget, _LEAST_FOR_CHANGED_SECONDS), max(budget, LEAST_UNPATCHED_SECONDS)
     if not tests.changed:
         return (), run((), patience, True)
     slow = _SlowTests(project, digest(project, min(tests.every, default=""), budget))
@@ -137,28 +153,72 @@ def choose_scope(
             return (), whole
         if whole.timed_out:
             slow.add(suite)
+    near = [test for test in tests.near[:_MOST_NEAR] if test not in slow]
     # Without the fix, the changed tests tell both their time and whether the commit is worth going on with.
     # The bug may hang them, so only the run with the fix is waited for.
-    changed = unpatched = run(tests.changed, max(budget, LEAST_UNPATCHED_SECONDS), False)
-    failing = unpatched.having(Outcome.FAILED)
-    if not (unpatched.completed and failing) or unpatched.not_loaded():
-        changed = run(tests.changed, patience, True)
+    unpatched = fixed = None
+    if not any(_too_long(test) in slow for test in tests.changed):
+        unpatched = run(tests.changed, wait, False)
+    is_quick = unpatched and unpatched.completed and not unpatched.not_loaded()
+    if not is_quick and (functions := narrow()):
+        if unpatched and (fixed := run(tests.changed, wait, True)).timed_out:
+            reached = {_file_of(test) for test in fixed.outcomes} or set(tests.changed)
+            if len(reached) == 1:
+                slow.add(_too_long(*reached), *reached)
+            fixed = None
+        if not fixed:
+            scope, first = _with_near(functions, near, run(functions, wait, False), None, run, budget, slow)
+            if first.having(Outcome.PASSED):
+                return _less_absent(scope, first, run, patience)
+    unpatched = unpatched or run(tests.changed, wait, False)
+    return _with_near(tests.changed, near, unpatched, fixed, run, budget, slow)
+
+
+def _with_near(
+    own: Scope,
+    near: list[str],
+    unpatched: SuiteRun,
+    fixed: SuiteRun | None,
+    run: _Run,
+    budget: float,
+    slow: "_SlowTests",
+) -> tuple[Scope, SuiteRun]:
+    """`own` and as many of `near` as the budget allows. The runs are those of `own` that there are so far."""
+    patience, failing = max(budget, _LEAST_FOR_CHANGED_SECONDS), unpatched.having(Outcome.FAILED)
+    if not fixed and (not (unpatched.completed and failing) or unpatched.not_loaded()):
+        fixed = run(own, patience, True)
+    changed, files = fixed or unpatched, len(set(map(_file_of, own)))
     # Each further file is taken to cost twice as much as a changed one.
-    room = int(len(tests.changed) * (budget / max(changed.seconds, 0.01) - 1) / 2) if changed.completed else 0
-    near = [test for test in tests.near[:_MOST_NEAR] if test not in slow][: max(room, 0)]
+    room = int(files * (budget / max(changed.seconds, 0.01) - 1) / 2) if changed.completed else 0
+    near = near[: max(room, 0)]
     while near:
-        wider = run((*tests.changed, *near), budget, True)
+        wider = run((*own, *near), budget, True)
         passed = wider.having(Outcome.PASSED)
-        if wider.completed and changed is unpatched and not failing & passed:
+        if wider.completed and not fixed and not failing & passed:
             break  # the fix mends nothing, or the other files disturb the changed ones
         if wider.completed and len(passed) >= len(changed.having(Outcome.PASSED)):
-            return (*tests.changed, *near), wider
-        last = next(reversed(list(wider.outcomes)), "").partition("::")[0]
+            return (*own, *near), wider
+        last = _file_of(next(reversed(list(wider.outcomes)), ""))
         dropped = near[near.index(last) :] if last in near else near[len(near) // 4 :]
         if wider.timed_out:
             slow.add(*(dropped[:1] if last in near else dropped))
         near = near[: -len(dropped)]
-    return tests.changed, run(tests.changed, patience, True) if changed is unpatched else changed
+    return own, fixed or run(own, patience, True)
+
+
+def _less_absent(scope: Scope, first: SuiteRun, run: _Run, seconds: float) -> tuple[Scope, SuiteRun]:
+    """An agent's pytest would refuse an id that it does not collect, such as one in an abstract class."""
+    ran = {test.partition("[")[0] for test in first.outcomes}
+    present = tuple(test for test in scope if "::" not in test or test in ran)
+    return (scope, first) if present in (scope, ()) else (present, run(present, seconds, True))
+
+
+def _file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def _too_long(file: str) -> str:
+    return f"{file}, even by itself"
 
 
 @dataclass(frozen=True)
@@ -179,6 +239,6 @@ class _SlowTests:
 
 def _covers(whole: SuiteRun, tests: RankedTests) -> bool:
     """Whether the project's own choice of tests ran, with the changed ones as far as the ids tell."""
-    places = {test.partition("::")[0] for test in whole.outcomes}
+    places = set(map(_file_of, whole.outcomes))
     has_changed = any(within(place, tests.changed) for place in places) or places.isdisjoint(tests.every)
     return has_changed and bool(whole.having(Outcome.PASSED))

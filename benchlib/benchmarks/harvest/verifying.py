@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from benchlib.benchmarks.harvest.scope import (
     RankedTests,
     Scope,
     choose_scope,
+    narrowed,
     rank_tests,
 )
 from benchlib.benchmarks.harvest.splitting import Split
@@ -36,6 +38,7 @@ from benchlib.subjects.parts import Environment, Language, Runner, Snapshot
 from benchlib.subjects.prepared import BuiltSuite, SubjectError, budget_for, built
 from benchlib.subjects.python.inference import Overrides, infer
 from benchlib.subjects.python.project import Texts
+from benchlib.subjects.python.runner import PytestRunner
 from benchlib.subjects.shell import ShellRunner
 from benchlib.subjects.traces import cause_of
 
@@ -143,8 +146,10 @@ def verified(
                 if (scope := settings.scope or (settings.tests if "tests" in given else ())) or runs_all:
                     first = trials.run(scope, None, True)
                 else:
+                    takes_ids = isinstance(settings.runner, PytestRunner)
+                    narrow = partial(narrowed, tests, split) if takes_ids else tuple
                     scope, first = choose_scope(
-                        tests, trials.run, settings.timeout or budget, draft.bug.project
+                        tests, trials.run, settings.timeout or budget, draft.bug.project, narrow
                     )
                 suite = trials.suites[scope]
                 _require_tests(suite.complete(first, fixed=True), suite, scope)
@@ -231,8 +236,8 @@ def _require_tests(run: SuiteRun, suite: BuiltSuite, scope: Scope) -> None:
         return
     why = "every test is skipped"
     if not run.outcomes:
-        cause = cause_of(run.log) or f"the runner finds none in {listed(scope) or 'the project'}"
-        why = f"none ran ({cause})"
+        cause = f" ({said})" if (said := cause_of(run.log)) else ""
+        why = f"the runner finds none in {listed(scope) or 'the project'}{cause}"
     if failed := sorted(run.having(Outcome.FAILED)):
         why = f"{failed[0]}: {cause_of(run.failures.get(failed[0], ''))}"
     raise RefusalError(Status.NO_SUITE, f"no test passes, even with the developer's fix: {why}", suite.logs)

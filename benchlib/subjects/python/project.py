@@ -216,15 +216,18 @@ def run_pytest(
     seconds: float,
     only: Sequence[str] = (),
     triggers: Sequence[str] = (),
+    parts: Sequence[str] = (),
 ) -> SuiteRun:
     """Run pytest with `arguments`, keeping `only` the tests, classes or files with these ids, if any.
 
-    Those tests, or else the `triggers`, run even if the project's options deselect them.
+    Those tests, or else the `triggers`, run even if the project's options deselect them. Of a file that has
+    ids among `parts`, the other tests are left out.
     """
     token = secrets.token_hex(16)
     options = ["-qq", "--tb=short", "--rootdir=.", "--confcutdir=.", "--continue-on-collection-errors"]
     options += LENIENT
     request = {"token": token, "arguments": [*options, *arguments], "only": [*only], "triggers": [*triggers]}
+    request["parts"] = [*parts]
     done = sandbox.run(
         ["python", "-B", "-c", files(__package__).joinpath("pytest_runner.py").read_text()],
         workspace=tree,

@@ -220,10 +220,13 @@ class Recorder:
 
 
 class Collection:
-    """Notes the order of definition, and runs the `wanted` tests even if options deselect them."""
+    """Notes the order of definition, and runs the `wanted` tests even if options deselect them.
 
-    def __init__(self, wanted: "list[str]") -> None:
-        self.wanted, self.deselected = set(wanted), 0
+    Of a file that has ids among `parts`, it keeps only those.
+    """
+
+    def __init__(self, wanted: "list[str]", parts: "list[str]") -> None:
+        self.wanted, self.parts, self.deselected = set(wanted), set(parts), 0
         self.order: list[str] = []
 
     def pytest_itemcollected(self, item: Any) -> None:
@@ -249,6 +252,10 @@ class Collection:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: "list[Any]") -> "Generator[None, Any, None]":
+        cut = {test.partition("::")[0] for test in self.parts}
+        items[:] = [
+            i for i in items if i.nodeid.partition("::")[0] not in cut or is_among(i.nodeid, self.parts)
+        ]
         collected = list(items)
         yield
         # An id that is not there held a date, or names a subtest.
@@ -285,7 +292,7 @@ def main() -> None:
     request["arguments"] = usable(request["arguments"])
     sys.argv[:] = ["pytest", *request["arguments"]]
     recorder = Recorder(request.pop("token"), request["only"], each_subtest=True)
-    addopts, collection = Addopts(), Collection(request["only"] or request["triggers"])
+    addopts, collection = Addopts(), Collection(request["only"] or request["triggers"], request["parts"])
     status = pytest.main(request["arguments"], [recorder, addopts, collection])
     notes = [f"the project's options deselect {collection.deselected} tests"] if collection.deselected else []
     if addopts.dropped:

@@ -36,5 +36,7 @@ class PytestRunner(Runner):
     ) -> SuiteRun:
         places = list(dict.fromkeys(test.partition("::")[0] for test in only))
         if not places or not all(os.path.lexists(tree / place) for place in places):
-            places = list(files or self.paths)
-        return run_pytest(tree, sandbox, toolchain, places, seconds=seconds, only=only)
+            places = list(dict.fromkeys(place.partition("::")[0] for place in files or self.paths))
+        # Given an id, pytest would run nothing at all if its file cannot be imported.
+        parts = [place for place in files if "::" in place and not only]
+        return run_pytest(tree, sandbox, toolchain, places, seconds=seconds, only=only, parts=parts)

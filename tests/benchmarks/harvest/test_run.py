@@ -15,6 +15,7 @@ from benchlib.changes.git import Repository
 from benchlib.changes.trees import walk
 from benchlib.records.errors import HarnessError, InputError
 from benchlib.records.run_folder import RunFolder
+from benchlib.repair.verdict import judge
 from benchlib.sandbox.folders import remove_tree
 from benchlib.subjects.prepared import prepare
 from tests.benchmarks.harvest.shops import CODE, GIVEN, RUNNER, SINCE, fix, rows, shop
@@ -260,6 +261,41 @@ def test_bad_input_writes_nothing(run, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         run(history, **options)
     assert not (tmp_path / "out").exists()
+
+
+SLOW_FILE = """\
+import time
+from shop import prices
+
+class Cases:
+    def test_rate(self):
+        assert prices.rate >= 0
+
+class TestShop(Cases):
+    def test_slow(self):
+        time.sleep(30)
+"""
+
+
+def test_a_slow_file_is_cut_down_to_its_changed_tests(needs, tmp_path, monkeypatch):
+    monkeypatch.setattr("benchlib.benchmarks.harvest.scope.LEAST_UNPATCHED_SECONDS", 5)
+    sandbox, test, said = any_sandbox(needs), "tests/test_prices.py", []
+    files = {"pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n', "shop/__init__.py": ""}
+    history = History(tmp_path / "slow", files | {CODE: "rate = 0\n", test: SLOW_FILE})
+    history.commit("Fix the rate", {CODE: "rate = 1\n", test: (">= 0", ">= 1")})
+    new = SLOW_FILE + "\nfrom shop.prices import tax\n\ndef test_tax():\n    assert tax\n"
+    history.commit("Fix the tax", {CODE: "rate = 1\ntax = 2\n", test: new.replace(">= 0", ">= 1")})
+    harvest(
+        str(history.path), tmp_path / "out", HarvestPlan(SINCE, budget=0.1, workers=1), sandbox, said.append
+    )
+
+    assert sum(f"running {test} with" in line for line in said) == 2
+    prepared = [prepare(task, sandbox) for task in read_folder(tmp_path / "out")]
+    ids = {f"{test}::TestShop::test_rate", f"{test}::test_tax"}
+    assert {task.test_command for task in prepared} == {f"python -m pytest {each}" for each in ids}
+    assert {trigger for task in prepared for trigger in task.baseline.triggers} == ids
+    for task in prepared:
+        assert judge(task, task.fix).verdict == "PLAUSIBLE"
 
 
 def test_a_python_project_needs_no_settings_and_its_task_serves_both_studies(needs, tmp_path, command):
