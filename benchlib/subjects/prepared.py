@@ -355,6 +355,6 @@ def _unusable(reason: str, logs: Mapping[str, str] | None = None) -> SubjectErro
 
 
 def _tail(log: str) -> str:
-    """A compiler's first error, as in `Cart.java:5: error: ';' expected`, or else the log's end."""
-    error = next((line for line in log.splitlines() if ": error: " in line), None)
+    """A compiler's first error, as in `Cart.java:5: error: ...` or `Cart.java:[5,9]`, or the log's end."""
+    error = next((line for line in log.splitlines() if ": error: " in line or ".java:[" in line), None)
     return " ".join((error or log).split())[-300:]

@@ -9,7 +9,7 @@ from benchlib.repair.trigger_source import trigger_source
 from benchlib.repair.verdict import judge
 from benchlib.subjects.java.maven import DEBIAN
 from benchlib.subjects.java.poms import Poms
-from benchlib.subjects.prepared import BuiltSuite
+from benchlib.subjects.prepared import BuiltSuite, SubjectError
 from tests.subjects.projects import inferred_task
 from tests.subjects.tasks import any_sandbox, diff, write_tree
 
@@ -94,6 +94,10 @@ def test_a_project_with_modules(tmp_path, sandbox, no_repeats):
     assert judge(prepared, prepared.fix).verdict == "PLAUSIBLE"
     broken = judge(prepared, diff({CODE: BUGGY.replace("- n", "- m")}, FILES))
     assert broken.verdict == "COMPILE_FAIL" and f"{CODE}:[1," in broken.reason
+
+    uncompiled = FILES | {TEST: TESTS.replace("Prices.off(200, 0)", "Prices.absent()")}
+    with pytest.raises(SubjectError, match=rf"does not build: .*{TEST}:\[5,\d+\] cannot find symbol$"):
+        inferred_task(tmp_path / "uncompiled", uncompiled, {CODE: FIXED}, TEST, sandbox)
 
     later = environment.model_copy(update={"versions": {"junit:junit": "4.13-SNAPSHOT"}})
     with pytest.raises(HarnessError, match=r"junit:junit 4\.\S+, a later release"):
