@@ -31,7 +31,7 @@ from benchlib.subjects.javascript.modules import (
 from benchlib.subjects.javascript.node import Node, get_node
 from benchlib.subjects.javascript.resolving import lock_for, lock_with, npm_files, pins_in_npm_lock, resolve
 from benchlib.subjects.parts import CheckOut, Environment
-from benchlib.subjects.python.project import RelativePath
+from benchlib.subjects.python.project import RelativePath, Texts
 
 _FORMAT = 1
 
@@ -54,6 +54,8 @@ class NodeEnvironment(Environment):
     """The moment as of which npm resolves the dependencies, in place of following a lock file."""
     packages: dict[str, str] = {}
     """What that gave."""
+    left_out: Texts = ()
+    """The development dependencies that the registry lacked, and without which npm resolved the rest."""
 
     @property
     def heeds_times(self) -> bool:
@@ -117,7 +119,7 @@ class NodeEnvironment(Environment):
         share_files(root, [other / "root" for other in siblings(folder)[-2:]])
 
     def _resolved(self, workspace: Workspace, sandbox: Sandbox) -> dict[str, bytes]:
-        files = npm_files(workspace)
+        files = npm_files(workspace, self.left_out)
         hint = {"package-lock.json": lock_with(self.packages)} if self.packages else {}
         resolving = partial(resolve, files | hint, self.before, sandbox)
         lock = lock_for(workspace, self.packages, resolving) if self.packages else resolving()

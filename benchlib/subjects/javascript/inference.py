@@ -22,7 +22,7 @@ from benchlib.subjects.javascript.language import JAVASCRIPT
 from benchlib.subjects.javascript.managers import manager_of, node_needed
 from benchlib.subjects.javascript.manifests import Workspace, dependencies, scripts_of, workspace_around
 from benchlib.subjects.javascript.node import choose_node
-from benchlib.subjects.javascript.resolving import lock_as_of, lock_for, pins_in_npm_lock
+from benchlib.subjects.javascript.resolving import absent_tools, lock_as_of, lock_for, pins_in_npm_lock
 from benchlib.subjects.javascript.runners import (
     AvaRunner,
     JestRunner,
@@ -165,12 +165,16 @@ def _installed(
         except InstallError as error:
             failure = error
     before = snapshot.moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    try:
-        lock = lock_as_of(workspace, before, sandbox)
-        lock_for(workspace, pins := pins_in_npm_lock(lock), lambda: lock)
-        return install("npm", lock, before=before, packages=pins)
-    except InstallError as error:
-        raise (failure or error) from error
+    left_out = sorted(absent_tools(workspace, failure.log if failure else ""))
+    while True:
+        try:
+            lock = lock_as_of(workspace, before, sandbox, left_out)
+            lock_for(workspace, pins := pins_in_npm_lock(lock), partial(str, lock))
+            return install("npm", lock, before=before, packages=pins, left_out=left_out)
+        except InstallError as error:
+            if not (more := absent_tools(workspace, error.log).difference(left_out)):
+                raise (error if left_out else failure or error) from error
+            left_out = sorted({*left_out, *more})
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from benchlib.changes.trees import Change, File, write_changes
@@ -15,9 +15,19 @@ from benchlib.subjects.javascript.manifests import DEPENDENCIES, Workspace
 from benchlib.subjects.javascript.node import get_node, installed_node
 
 _MODERN_NODE = "22"
+# No matching version found for ms@9.0.0; npm error 404  'ms@https://host/ms.tgz' is not in this registry
+_ABSENT = re.compile(r"(?:No matching version found for |404 +(?:The requested resource )?')(@?[\w./-]+)@")
 
 
-def npm_files(workspace: Workspace) -> dict[str, bytes]:
+def absent_tools(workspace: Workspace, log: str) -> set[str]:
+    """The packages that a failed installation's registry lacks, and that serve only development."""
+    names = set(_ABSENT.findall(log))
+    manifests = workspace.packages.values()
+    tools = {name for manifest in manifests for name in manifest.get("devDependencies") or ()}
+    return (names & tools) - {name for manifest in manifests for name in manifest.get("dependencies") or ()}
+
+
+def npm_files(workspace: Workspace, left_out: Sequence[str] = ()) -> dict[str, bytes]:
     """The install files as npm can read them: it knows no `workspace:`, and nothing of pnpm's own file."""
     files = workspace.install_files()
     files.pop(workspace.lock or "", None)
@@ -25,6 +35,8 @@ def npm_files(workspace: Workspace) -> dict[str, bytes]:
     for folder in workspace.packages:
         manifest = json.loads(files[path := posixpath.normpath(f"{folder}/package.json")])
         for wanted in (manifest.get(key) or {} for key in (*DEPENDENCIES, "peerDependencies")):
+            for name in left_out:
+                wanted.pop(name, None)
             for name, version in wanted.items():
                 wanted[name] = re.sub(r"^(link|portal):", "file:", re.sub(r"^workspace:.*", "*", version))
         if folder == "." and len(workspace.packages) > 1:
@@ -70,9 +82,9 @@ def resolve(files: Mapping[str, bytes], before: str, sandbox: Sandbox) -> str:
     return run("--legacy-peer-deps")
 
 
-def lock_as_of(workspace: Workspace, before: str, sandbox: Sandbox) -> str:
+def lock_as_of(workspace: Workspace, before: str, sandbox: Sandbox, left_out: Sequence[str] = ()) -> str:
     """Commits with the same hints, such as one bun.lock, share a resolution that is not too new for them."""
-    files, hints = npm_files(workspace), _hints(workspace)
+    files, hints = npm_files(workspace, left_out), _hints(workspace)
     if not hints:
         return resolve(files, before, sandbox)
 
@@ -80,7 +92,7 @@ def lock_as_of(workspace: Workspace, before: str, sandbox: Sandbox) -> str:
         describe(folder, f"the versions for {workspace.packages['.'].get('name', 'a project')}")
         (folder / "lock.json").write_text(json.dumps([before, resolve(files | hints, before, sandbox)]))
 
-    folder = cached("resolutions", digest(workspace.digest(), hints), make)
+    folder = cached("resolutions", digest(workspace.digest(), hints, *left_out), make)
     resolved_at, lock = json.loads((folder / "lock.json").read_bytes())
     # If every version is one that the hints name, the date played no part.
     named = _releases(pins_in_bun_lock(workspace.text("bun.lock")))

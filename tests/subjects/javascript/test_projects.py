@@ -16,6 +16,7 @@ from benchlib.repair.trigger_source import trigger_source
 from benchlib.repair.verdict import judge
 from benchlib.sandbox.registries import registry_access
 from benchlib.subjects.base import Outcome
+from benchlib.subjects.installing import InstallError
 from benchlib.subjects.javascript.inference import infer
 from benchlib.subjects.javascript.managers import manager_toolchain
 from benchlib.subjects.javascript.node import get_node, installed_node
@@ -151,6 +152,27 @@ def test_dependencies_are_those_of_the_date_and_cannot_be_changed(tmp_path, sand
 
     assert "190" in shell(prepared.test_command).output and not prepared.toolchain().network
     assert shell("cat node_modules/ms/index.js").ok and not shell("echo >> node_modules/ms/index.js").ok
+
+
+@pytest.mark.parametrize("is_locked", [False, True])
+def test_a_tool_that_the_registry_lacks_is_left_out_but_not_a_dependency(tmp_path, sandbox, is_locked):
+    def inferred(key):
+        wanted = {key: {"is-number": "0.0.999"}, "optionalDependencies": {"ms": "2.1.2"}}
+        files = {"package.json": manifest("node --test", **wanted), CODE: BUGGY, TEST: NODE_TEST + TESTS}
+        if is_locked:
+            locked = {
+                "node_modules/is-number": {"version": "0.0.999"},
+                "node_modules/ms": {"version": "2.1.2"},
+            }
+            files["package-lock.json"] = json.dumps(
+                {"lockfileVersion": 3, "packages": {"": wanted, **locked}}
+            )
+        return infer(Snapshot(write_tree(tmp_path / key, files), MOMENT, (CODE, TEST)), sandbox)[0]
+
+    environment = inferred("devDependencies")
+    assert (environment.left_out, environment.packages) == (("is-number",), {"ms": "2.1.2"})
+    with pytest.raises(InstallError, match="is-number"):
+        inferred("dependencies")
 
 
 def test_a_later_release_of_the_project_is_hidden(tmp_path, sandbox):
